@@ -1,0 +1,1 @@
+"""Board descriptions, ports and link scripts, shipped as package data."""

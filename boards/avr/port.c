@@ -1,0 +1,44 @@
+/* The port of 16 MHz ATmega boards: USART0 at 115200 baud, and the EEPROM. */
+#include <avr/eeprom.h>
+#include <avr/io.h>
+
+#include "rg_port.h"
+
+void rg_port_start(void) {
+    UCSR0A = _BV(U2X0);
+    UBRR0 = 16; /* 16 MHz / 8 / (16 + 1) */
+    UCSR0B = _BV(RXEN0) | _BV(TXEN0);
+}
+
+/* Polling loses nothing, because the host sends no request before it has the last reply. */
+int rg_port_receive(void) {
+    return UCSR0A & _BV(RXC0) ? UDR0 : -1;
+}
+
+void rg_port_send(void *context, uint8_t byte) {
+    (void)context;
+    loop_until_bit_is_set(UCSR0A, UDRE0);
+    UDR0 = byte;
+}
+
+static int storage_read(void *context, uint32_t address, void *data, uint32_t size) {
+    (void)context;
+    eeprom_read_block(data, (const void *)(uintptr_t)address, (size_t)size);
+    return 0;
+}
+
+static int storage_write(void *context, uint32_t address, const void *data, uint32_t size) {
+    (void)context;
+    eeprom_update_block(data, (void *)(uintptr_t)address, (size_t)size);
+    return 0;
+}
+
+void rg_port_storage(rg_storage_t *storage) {
+    storage->context = NULL;
+    storage->read = storage_read;
+    storage->write = storage_write;
+    storage->erase = NULL;
+    storage->size = RG_STORAGE_SIZE;
+    storage->block_size = RG_STORAGE_BLOCK;
+    storage->write_size = RG_STORAGE_WRITE;
+}

@@ -1,0 +1,1 @@
+"""Turns a model graph into C text. It runs no program and imports no machine-learning library."""

@@ -1,0 +1,124 @@
+"""Renders a program as the files of a self-contained C folder."""
+
+import functools
+import re
+from dataclasses import dataclass
+from importlib.resources import files
+
+import jinja2
+import numpy as np
+
+from . import ctext
+from .api import functions
+from .cdata import C_TYPES, Member, Struct, Table, narrow
+from .description import Description, features_signature
+from .graph import Lowered, Site
+from .program import Program
+from .summary import summarise
+
+RUNTIME_FOLDERS = ("runtime", "layers", "learning", "storage", "link")
+LINK_OVERHEAD = 12  # a request's head and its CRC
+
+
+@dataclass(frozen=True)
+class Link:
+    """The serial link. A request holds `payload` bytes, or one labelled row if that is more."""
+
+    payload: int = 64
+
+    def struct(self, program: Program) -> Struct:
+        row = program.graph.interface.input
+        size = min(max(self.payload, row.nbytes + 4, 32) + LINK_OVERHEAD, 0xFFFF)
+        members = (
+            Member("value", "uint32"),
+            Member("size", "uint16"),
+            *(Member(name, "uint8") for name in ("mode", "open", "sequence", "status")),
+            Member("loaded", "uint8", (), "set it to what loading returned, to let the host know"),
+            Member("row", row.dtype, (row.size,)),
+            Member("buffer", "uint8", (size,)),
+        )
+        return Struct("link", members, "The serial link. Start it as all zeros.")
+
+
+def emit(program: Program, link: Link | None = None) -> dict[str, str]:
+    """File names and their text. The same program always gives the same bytes."""
+    graph, name = program.graph, program.name
+    interface = graph.interface
+    description = Description.of(graph)
+    tables = _label_tables(program)
+    structs = program.state.with_parts()
+    if link:
+        tables.append(Table("description", np.frombuffer(description.pack(), np.uint8), "for the host"))
+        structs.append(link.struct(program))
+    context = {
+        "m": name,
+        "M": name.upper(),
+        "program": program,
+        "interface": interface,
+        "learner": graph.learner,
+        "link": link,
+        "structs": structs,
+        "tables": tables,
+        "has_table": {table.name for table in tables},
+        "functions": functions(program, link is not None),
+        "label_names": ctext.constants(f"{name}_label", interface.labels),
+        "category_names": [
+            ctext.constants(feature.replace("_FEATURE_", "_CATEGORY_", 1), categories)
+            for feature, categories in zip(program.feature_names, interface.categories, strict=True)
+        ],
+        "summary": summarise(program),
+        "signature": description.signature,
+        "features_signature": features_signature(graph),
+    }
+    emitted = {
+        f"{name}.{suffix}": _templates().get_template(f"model.{suffix}.j2").render(context) for suffix in "hc"
+    }
+    waiting = list(emitted.values())
+    while waiting:
+        for header in re.findall(r'^#include "(\w+\.h)"', waiting.pop(), re.MULTILINE):
+            if header not in emitted:
+                emitted[header] = _runtime()[header]
+                waiting.append(emitted[header])
+    return emitted
+
+
+def _label_tables(program: Program) -> list[Table]:
+    interface = program.graph.interface
+    labels = interface.labels
+    if not interface.integer_labels:
+        names = [str(label).encode(errors="surrogatepass") for label in labels]
+        return [
+            Table("label_text", np.frombuffer(b"".join(names), np.uint8), "the labels' names in UTF-8"),
+            Table("label_start", narrow(np.cumsum([0, *map(len, names)])), "where each name starts"),
+        ]
+    if labels == tuple(range(len(labels))):
+        return []
+    return [Table("labels", np.array(labels, np.int32), "the label of each class")]
+
+
+@functools.cache
+def _runtime() -> dict[str, str]:
+    root = files("regrow_firmware")
+    return {
+        header.name: header.read_text("utf-8") for folder in RUNTIME_FOLDERS for header in (root / folder).iterdir()
+    }
+
+
+@functools.cache
+def _templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("regrow_codegen"),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters |= {"comment": ctext.comment, "initialiser": ctext.initialiser, "ctype": C_TYPES.get}
+    environment.globals["render_layer"] = _render_layer
+    return environment
+
+
+def _render_layer(lowered: Lowered, site: Site, scratch: str = "", last: bool = True) -> str:
+    names = {"m": site.model, "p": site.prefix, "state_t": f"{site.model}_state_t", "x_t": site.inputs[0].ctype}
+    template = _templates().get_template(lowered.template)
+    return template.render(lowered.context, lowered=lowered, site=site, scratch=scratch, last=last, **names)

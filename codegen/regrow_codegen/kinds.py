@@ -1,0 +1,7 @@
+"""The kinds of input, task and label."""
+
+from typing import Literal
+
+InputType = Literal["float32", "int16", "uint8", "int8"]
+Task = Literal["classes", "value", "anomaly"]
+Label = bool | int | float | str

@@ -1,0 +1,1 @@
+"""The layer kinds, one to a module; each module is named after its kind."""

@@ -1,0 +1,130 @@
+"""The layer of one or more decision trees: forests, boosting and isolation forests alike."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from ..cdata import Table
+from ..errors import RegrowError
+from ..graph import Layer, Lowered, Site, Tensor
+from ..limits import AUTO_PADDED_BYTES, MAX_BRANCHES_NODES, MAX_PADDED_BYTES, MAX_PADDED_DEPTH
+from ..trees import votes
+from ..trees.branches import branch_lines
+from ..trees.compact import compact_tables
+from ..trees.leaves import LeafTables
+from ..trees.nodes import Trees
+from ..trees.padded import padded_bytes, padded_tables
+from ..trees.splits import Splits, lower_splits
+
+Layout = Literal["auto", "padded", "branches", "compact"]
+
+CODE_PER_SPLIT = 18  # bytes, on Cortex-M
+MAX_INLINED_SPLITS = 5000  # compile time grows faster than a function's size
+
+
+@dataclass(frozen=True, eq=False)
+class Forest(Layer):
+    """With the link "shares", leaves hold class shares and are averaged.
+
+    Otherwise each output owns an equal run of the trees, and its score is `gain` times the sum of its
+    base and its leaves. The link turns scores into outputs: "identity", "exp", "softmax" (one score
+    stands against zero), or "anomaly" (2 to the power of minus the score).
+    """
+
+    trees: Trees
+    link: Literal["shares", "identity", "exp", "softmax", "anomaly"] = "shares"
+    base: np.ndarray = field(default_factory=lambda: np.zeros(1))
+    gain: float = 1.0
+    cut: float = 0.0  # a lone sum above it, before the gain, means the second class
+    float32_sums: bool = False  # whether the source rounds to float32 after each tree
+    layout: Layout = "auto"
+
+    def __post_init__(self) -> None:
+        values = self.trees.values
+        if self.link == "shares":
+            sound = (values >= 0).all() and np.allclose(values.sum(axis=1), 1, rtol=0, atol=1e-9)
+        else:
+            sound = values.shape[1] == 1 and self.base.ndim == 1 and self.trees.count % len(self.base) == 0
+        if not (sound and np.isfinite(self.base).all() and 0 < self.gain < math.inf and math.isfinite(self.cut)):
+            raise RegrowError("The model's leaves hold no usable shares or scores. Fit it again.")
+
+    @property
+    def outputs(self) -> int:
+        if self.link == "shares":
+            return self.trees.values.shape[1]
+        return max(2, len(self.base)) if self.link == "softmax" else 1
+
+    def lower(self, site: Site) -> Lowered:
+        if self.trees.feature.max() >= site.inputs[0].size:
+            raise ValueError("a tree reads a feature that the layer is not given")
+        splits = lower_splits(self.trees, site.inputs[0].dtype)
+        trees = splits.trees
+        layout = self._choose_layout(splits)
+        depth = max(trees.depth, 1)
+        tables, positions = padded_tables(splits, depth) if layout == "padded" else compact_tables(splits)
+        leaves = LeafTables(site.prefix, trees.values, positions)
+        vote = self._lower_vote(trees, leaves, layout)
+
+        context = {"layer": self, "layout": layout, "depth": depth, "trees": trees.count, "input": splits.input}
+        context |= {"mode": vote.mode, **vote.context}
+        code = 0
+        if layout == "branches":
+            distinct, action = np.unique(vote.quick, axis=0, return_inverse=True)
+            lines = branch_lines(splits, action.ravel()[leaves.outcome])
+            tests = sum(len(tree) // 3 for tree in lines)
+            context |= {"lines": lines, "actions": distinct.tolist(), "inline": tests <= MAX_INLINED_SPLITS}
+            context["checks"] = _checks(trees.count, vote.mode)
+            context["highest"] = None if splits.limit.dtype.kind == "f" else np.iinfo(splits.limit.dtype).max
+            code = tests * CODE_PER_SPLIT
+        elif vote.mode == "sums":
+            leaves.tables.append(Table("start", np.array(vote.context["start"], np.int32), "per output"))
+        elif vote.mode == "lead":
+            leaves.tables.append(Table("bound", np.asarray(vote.context["bounds"]), "per tree: a decisive lead"))
+        # Branches need tables only to give probabilities and to settle near ties.
+        context["walks"] = layout != "branches" or self.link not in ("identity", "exp")
+        tables = tables + leaves.tables if context["walks"] else []
+        context["has"] = {table.name for table in tables}
+
+        count = f"{trees.count:,} tree{'s' * (trees.count > 1)}"
+        return Lowered(
+            "layers/forest.c.j2",
+            Tensor("float32", (self.outputs,)),
+            f"{count}, depth {trees.depth}, {(~trees.is_leaf).sum():,} splits, {layout} layout",
+            tuple(tables),
+            context,
+            code=code,
+        )
+
+    def _choose_layout(self, splits: Splits) -> str:
+        trees, size = splits.trees, padded_bytes(splits)
+        if self.layout == "auto":
+            return "padded" if size <= AUTO_PADDED_BYTES else "compact"
+        if self.layout == "padded" and (trees.depth > MAX_PADDED_DEPTH or size > MAX_PADDED_BYTES):
+            raise RegrowError(
+                f"The trees are too deep to pad: depth {trees.depth} takes 2^{trees.depth} - 1 nodes for each of "
+                f"{trees.count:,}, and the limits are depth {MAX_PADDED_DEPTH} and {MAX_PADDED_BYTES >> 20} MB. "
+                "Use the compact layout, or fit with a smaller max_depth."
+            )
+        if self.layout == "branches" and len(trees.feature) > MAX_BRANCHES_NODES:
+            raise RegrowError(
+                f"The model has {len(trees.feature):,} nodes, and the branches layout takes "
+                f"{MAX_BRANCHES_NODES:,} at most. Use the compact layout, or fit fewer or shallower trees."
+            )
+        return self.layout
+
+    def _lower_vote(self, trees: Trees, leaves: LeafTables, layout: str) -> votes.Vote:
+        if self.link == "shares":
+            return votes.lower_shares(trees, leaves, layout, self.outputs)
+        if self.link == "identity" and trees.count == 1 and self.gain == 1 and not self.base.any():
+            return votes.lower_float(leaves, layout)
+        gain = self.gain / math.log(2) if self.link in ("exp", "softmax") else self.gain
+        cut = self.cut if self.link in ("softmax", "anomaly") else None
+        return votes.lower_sums(trees, leaves, layout, self.base, gain, cut, self.float32_sums)
+
+
+def _checks(trees: int, mode: str) -> set[int]:
+    """The trees after which branches ask whether the vote is decided. Asking costs a few instructions."""
+    stride = max(1, trees // 12)
+    return {*range(trees // 2, trees - (mode == "packed" and trees > 3), stride), trees - 1}

@@ -1,0 +1,36 @@
+"""How a device grows its trees, and what it blends them with."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Growth:
+    """scikit-learn's parameters, under its meanings. Of a count and its fraction, the larger holds."""
+
+    seeds: tuple[int, ...]  # per tree: the state of the splitter's generator
+    max_features: int
+    entropy: bool = False
+    random_splits: bool = False
+    bootstrap: bool = False
+    min_split: int = 2
+    min_split_fraction: float = 0.0
+    min_leaf: int = 1
+    min_leaf_fraction: float = 0.0
+    min_weight_fraction: float = 0.0
+    min_decrease: float = 0.0
+    subsample: int = 256  # of an isolation forest
+    contamination: float = 0.0  # of an isolation forest; 0 is "auto"
+    search: Literal["auto", "sort"] = "auto"  # "sort" saves the RAM of a histogram
+
+
+@dataclass(frozen=True, eq=False)
+class Blend:
+    rows: np.ndarray  # the synthetic factory samples
+    targets: np.ndarray  # their classes
+    low: np.ndarray  # per feature: the range of the factory's data
+    high: np.ndarray
+    stances: tuple[tuple[int, ...], ...]  # per stance of rg_gate.h: an own sample's, a factory tree's, a learned tree's weight
+    review: bool  # whether new trees must beat the factory's on the samples, as rg_review.h checks

@@ -1,0 +1,1 @@
+"""The lowering of trees that every layout shares, and the layouts."""

@@ -1,0 +1,27 @@
+"""The compact layout: a table of the real splits only."""
+
+import numpy as np
+
+from ..cdata import Table, bit_flags, narrow
+from .splits import Splits
+
+
+def compact_tables(splits: Splits) -> tuple[list[Table], np.ndarray]:
+    """The tables of the splits, and the leaf number at each position that a walk can return."""
+    trees = splits.trees
+    nodes = np.flatnonzero(~trees.is_leaf)
+    tables = [
+        Table("first_node", narrow((trees.starts - np.arange(trees.count + 1)) // 2), "per tree, then the end"),
+        Table("feature", narrow(splits.offset[nodes]), "per split, depth first: the input's byte offset"),
+        Table("left_size", narrow((trees.right[nodes] - nodes - 2) // 2), "splits in the left subtree"),
+    ]
+    keys = splits.key[nodes]
+    palette, choice = np.unique(keys, return_inverse=True)
+    if palette.nbytes + narrow(choice).nbytes < keys.nbytes:
+        tables.append(Table("palette", palette, "the distinct thresholds; keys up to one go left"))
+        tables.append(Table("threshold", narrow(choice), "per split: its place in the palette"))
+    else:
+        tables.append(Table("threshold", keys, "keys up to this go left"))
+    if splits.limit.dtype.kind == "f":
+        tables.append(Table("nan_right", bit_flags(splits.nan_right[nodes]), "one bit per split"))
+    return tables, np.arange(len(trees.values))

@@ -1,0 +1,1 @@
+"""The C runtime and the stock application, shipped as package data."""

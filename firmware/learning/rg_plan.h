@@ -1,0 +1,27 @@
+/* What follows from a model's learning plan.
+ *
+ * The model's .c file gives the plan as RG_ macros and rg_..._t types before it includes the
+ * learning headers, so a model has one learning layer at most. */
+#ifndef RG_PLAN_H
+#define RG_PLAN_H
+
+#include "rg_split.h"
+
+/* Values of RG_TASK. */
+#define RG_CLASSIFY 0
+#define RG_REGRESS 1
+#define RG_ISOLATE 2
+
+/* Values of rg_learner_t.activity. */
+enum { RG_IDLE, RG_TRAINING, RG_SAVING };
+
+#define RG_LEAVES ((size_t)1 << RG_DEPTH)
+#define RG_NODES (RG_LEAVES - 1)
+
+/* The code of NaN, where inputs are floats. As a threshold it sends every number left. */
+#define RG_TOP_CODE ((rg_code_t)~(rg_code_t)0)
+
+#define RG_MIN(a, b) ((a) < (b) ? (a) : (b))
+#define RG_MAX(a, b) ((a) > (b) ? (a) : (b))
+
+#endif

@@ -1,0 +1,47 @@
+/* The last look at new trees, a sample at a time, before they go into service. */
+#ifndef RG_REVIEW_H
+#define RG_REVIEW_H
+
+#include "rg_learned.h"
+
+#if RG_TASK == RG_ISOLATE
+static inline void rg_review_sample(rg_learner_t *l, const rg_bank_t *bank, size_t position) {
+    rg_x_t x[RG_FEATURES];
+    rg_sample_row(l, l->work.trainer.index[position], x);
+    l->work.trainer.scratch.path[position] = rg_learned_path(bank, x);
+}
+
+/* Sets the path under which a row is an anomaly: the usual one, or the contamination's quantile. */
+static inline bool rg_review_verdict(rg_learner_t *l, rg_bank_t *bank) {
+    const rg_trainer_t *t = &l->work.trainer;
+    const uint32_t anomalies = ((uint32_t)t->samples * RG_CONTAMINATION + 0x8000) >> 16;
+    bank->shortest_normal = bank->usual_path = RG_TREES * rg_get(RG_CONSTANT(RG_PATHS), t->tree_weight);
+    if (!RG_CONTAMINATION) return true;
+    bank->shortest_normal = 0;
+    for (uint32_t bit = UINT32_C(1) << 24; bit; bit >>= 1) {
+        uint32_t shorter = 0;
+        for (size_t i = 0; i < t->samples; i++) shorter += t->scratch.path[i] < (bank->shortest_normal | bit);
+        if (shorter <= anomalies) bank->shortest_normal |= bit;
+    }
+    return true;
+}
+#else
+/* Trees too few or too shallow to hold the factory's knowledge must earn their place. */
+static inline void rg_review_sample(rg_learner_t *l, const rg_bank_t *bank, size_t position) {
+    rg_trainer_t *t = &l->work.trainer;
+    const size_t sample = t->index[position];
+    rg_x_t x[RG_FEATURES];
+    rg_sample_row(l, sample, x);
+    /* The factory's samples stand for all that the user did not show. */
+    const int32_t weight = (int32_t)rg_weight(t, sample);
+    t->lead += weight * (rg_learned_decide(bank, x) == rg_target(l, sample));
+    t->lead -= weight * (rg_factory_decide(x) == rg_target(l, sample));
+}
+
+RG_INLINE bool rg_review_verdict(rg_learner_t *l, rg_bank_t *bank) {
+    (void)bank;
+    return l->work.trainer.lead > 0;
+}
+#endif
+
+#endif

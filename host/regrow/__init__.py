@@ -1,0 +1,35 @@
+"""Regrow: models trained in Python as static C that a microcontroller runs and retrains."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+from regrow_codegen.errors import RegrowError
+
+if TYPE_CHECKING:
+    from .conversion import convert
+    from .device import connect
+    from .emulation import simulate
+    from .learning import Learning
+    from .model import Model, load
+
+__all__ = ["Learning", "Model", "RegrowError", "connect", "convert", "load", "simulate"]
+
+_HOMES = {
+    "Learning": "learning",
+    "Model": "model",
+    "connect": "device",
+    "convert": "conversion",
+    "load": "model",
+    "simulate": "emulation",
+}
+
+
+def __getattr__(name: str) -> object:
+    # Imported on first use, so that the command line starts without NumPy or scikit-learn.
+    if name not in _HOMES:
+        raise AttributeError(f"module 'regrow' has no attribute {name!r}")
+    return getattr(importlib.import_module(f".{_HOMES[name]}", __name__), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,5 @@
+"""`python -m regrow` is the `regrow` command."""
+
+from .cli import main
+
+main()

@@ -1,0 +1,56 @@
+"""The emitted C, built for this machine and called through cffi."""
+
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+import cffi
+import numpy as np
+
+from regrow_codegen.description import Description
+from regrow_codegen.emit import Link, emit
+
+from . import toolchain
+from .channel import Channel, check
+from .model import Model
+from .rows import as_rows
+from .session import Session
+
+LINK = Link(payload=60_000)
+
+ffi = cffi.FFI()
+ffi.cdef("""
+    void library_predict(void *state, const void *rows, bool doubles, size_t count, bool outputs, void *out);
+    int library_add(void *state, const void *rows, const void *labels, size_t count);
+    size_t library_exchange(void *state, void *link, const char *frame, size_t size, void *reply);
+""")
+
+
+class Compiled(Session):
+    """Not for two threads at once. Compile one for each: the second costs only its state."""
+
+    def __init__(self, model: Model) -> None:
+        sources = emit(model.program, LINK) | toolchain.shipped("regrow_firmware", "app/library.c")
+        # On Linux, linking no C library saves zig the seconds that it takes to build stubs of one.
+        bare = ("-nostdlib", "-fno-stack-protector") if sys.platform == "linux" else ()
+        flags = ("-O2", "-g0", "-mcpu=baseline", "-shared", "-fPIC", "-fvisibility=hidden", "-ffreestanding", *bare)
+        library = toolchain.build((*toolchain.ZIG, *flags, "library.c"), sources, ".dll" if sys.platform == "win32" else ".so")
+        self._library = ffi.dlopen(str(library))
+        link_bytes = LINK.struct(model.program).nbytes
+        state, link = (ffi.new("uint64_t[]", size // 8 + 1) for size in (model.program.ram, link_bytes))
+        reply = bytearray(4 * link_bytes + 4096)
+        self._state, exchange = state, self._library.library_exchange
+
+        def carry(frame: bytes) -> Iterator[bytes]:
+            yield bytes(reply[: exchange(state, link, frame, len(frame), ffi.from_buffer(reply))])
+
+        super().__init__(Channel(carry), Description.of(model.graph), model)
+
+    def _answer(self, X: Any, outputs: int) -> np.ndarray:
+        rows = as_rows(self.interface, X, keep_doubles=True)
+        out = np.empty(len(rows) * max(outputs, 1), np.int32)
+        self._library.library_predict(self._state, ffi.from_buffer(rows), rows.dtype == np.float64, len(rows), outputs > 0, ffi.from_buffer(out))
+        return out
+
+    def _add(self, rows: np.ndarray, targets: np.ndarray) -> None:
+        check(self._library.library_add(self._state, ffi.from_buffer(rows), ffi.from_buffer(targets), len(rows)))

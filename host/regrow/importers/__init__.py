@@ -1,0 +1,1 @@
+"""Reads other libraries' fitted models into graphs."""

@@ -1,0 +1,72 @@
+"""A converted model: what can be summarised, emitted, saved and compiled."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from regrow_codegen.emit import Link, emit
+from regrow_codegen.errors import RegrowError
+from regrow_codegen.graph import Graph
+from regrow_codegen.program import lower
+from regrow_codegen.summary import summarise
+
+from . import model_file
+from .files import write_files
+from .source import Source
+
+if TYPE_CHECKING:
+    from .compiled import Compiled
+
+MADE_BY_REGROW = b"made by Regrow"
+
+
+class Model:
+    def __init__(self, graph: Graph, source: Source, pulled: model_file.Pulled | None = None) -> None:
+        self.graph = graph
+        self.source = source
+        self.pulled = pulled
+        self.program = lower(graph)  # now, so that whatever cannot be emitted is refused at conversion
+
+    def __repr__(self) -> str:
+        return self.summary()
+
+    def summary(self) -> str:
+        """The layers, with their bytes of constants in flash and of state in RAM."""
+        return summarise(self.program)
+
+    @property
+    def samples(self) -> tuple[np.ndarray, np.ndarray]:
+        """Of a pulled model: the rows and labels that the device held, oldest first."""
+        if self.pulled is None:
+            raise RegrowError("Only a model that was pulled from a device has samples.")
+        labels, targets = self.pulled.labels, self.pulled.targets
+        return self.pulled.rows, np.array(labels)[targets] if labels else targets
+
+    def emit(self, folder: str | os.PathLike[str], name: str = "model", core: str = "generic", link: bool = False) -> list[Path]:
+        """Writes `<name>.c`, `<name>.h` and the runtime headers that they need. `link` adds the serial link."""
+        files = emit(lower(self.graph, name, core), Link() if link else None)
+        for path in (Path(folder, f"{name}.{suffix}") for suffix in "ch"):
+            if path.is_file() and MADE_BY_REGROW not in path.read_bytes()[:100]:
+                raise RegrowError(f"{path} exists and was not made by Regrow. Choose another name or folder.")
+        contents = {Path(folder, file): text.encode() for file, text in files.items()}
+        write_files(contents)
+        return list(contents)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        write_files({Path(path): model_file.pack(model_file.Contents(self.graph, self.pulled), self.source.data)})
+
+    def compile(self) -> "Compiled":
+        """The emitted C, built for this machine and loaded. Each result has a state of its own."""
+        from .compiled import Compiled
+
+        return Compiled(self)
+
+
+def load(path: str | os.PathLike[str]) -> Model:
+    contents, source = model_file.unpack(path)
+    try:
+        return Model(contents.graph, Source(data=source), contents.pulled)
+    except (LookupError, TypeError, ValueError) as error:
+        raise model_file.damaged(path, error) from error

@@ -1,0 +1,157 @@
+"""What can be done with a running model, whether it runs in this process or on a board."""
+
+import struct
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from regrow_codegen.description import Description
+from regrow_codegen.errors import RegrowError
+from regrow_codegen.kinds import Label
+from regrow_codegen.learning.shape import Shape
+
+from . import labels, transfer
+from .channel import Channel
+from .model import Model
+from .protocol import Command, Status
+from .rows import as_rows, listed
+
+
+@dataclass(frozen=True)
+class State:
+    samples: int
+    learned: bool  # whether learned trees are in service
+    spares: tuple[int | str, ...]  # the spare labels that have been claimed
+    loaded: str  # what loading the storage gave at boot: "ok", "empty", "stale", "foreign" or "damaged"
+
+
+class Session(ABC):
+    training_budget = 2**32 - 1  # per request
+
+    def __init__(self, channel: Channel, description: Description, model: Model | None) -> None:
+        self.channel = channel
+        self.description = description
+        self.interface = description.interface
+        self.model = model
+
+    @abstractmethod
+    def _answer(self, X: Any, outputs: int) -> np.ndarray:
+        """Per row, that many of the last layer's outputs; or with 0, the label as C gives it."""
+
+    @abstractmethod
+    def _add(self, rows: np.ndarray, targets: np.ndarray) -> None: ...
+
+    def _changed(self) -> None:  # noqa: B027
+        """Called after each change to the samples or the trees."""
+
+    @property
+    def shape(self) -> Shape:
+        if self.description.shape is None:
+            raise RegrowError("This model is fixed. To have it learn, convert it with learning=regrow.Learning(...).")
+        return self.description.shape
+
+    @property
+    def labels(self) -> tuple[Label, ...]:
+        shape = self.description.shape
+        return self.interface.labels + (self.state().spares if shape and shape.spares else ())
+
+    @property
+    def classes_(self) -> np.ndarray:
+        """The labels, in the order of the columns of `predict_proba`."""
+        return np.array(self.labels)
+
+    def predict(self, X: Any) -> np.ndarray:
+        return labels.from_c(self.interface, self.labels, self._answer(X, 0))
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        if self.interface.task != "classes":
+            raise RegrowError("Only a classifier has probabilities. Use predict, or for anomalies score_samples.")
+        return self._outputs(X)[:, : len(self.labels)].astype(np.float64)
+
+    def score_samples(self, X: Any) -> np.ndarray:
+        """As IsolationForest's: from -1 to 0, and the lower, the more unusual."""
+        if self.interface.task != "anomaly":
+            raise RegrowError("Only an isolation forest has anomaly scores. Use predict or predict_proba.")
+        return -self._outputs(X)[:, 0].astype(np.float64)
+
+    def run(self, tensor: Any) -> np.ndarray:
+        """The last layer's raw output for one input."""
+        return self._outputs(np.reshape(tensor, (1, -1)))[0]
+
+    def _outputs(self, X: Any) -> np.ndarray:
+        shape, task = self.description.shape, self.interface.task
+        width = shape.classes if shape else len(self.interface.labels) if task == "classes" else 1
+        return self._answer(X, width).view(np.float32).reshape(-1, width)
+
+    def add_samples(self, X: Any, y: Any = None) -> None:
+        """Stores labelled rows. If any is refused, none is stored. An isolation forest takes no labels."""
+        task, rows = self.shape.task, as_rows(self.interface, X)
+        if np.isinf(rows).any():
+            raise RegrowError(f"Row {np.isinf(rows).any(axis=1).argmax() + 1} has an infinite value. Use NaN for a missing one.")
+        if task == "classes":
+            distinct, which = labels.distinct_labels(y, len(rows))
+            classes = np.array(self.classes_for(distinct), int)[which]
+            targets = np.array(self.labels)[classes] if self.interface.integer_labels else classes
+        else:
+            targets = labels.values_for_c(y, len(rows)) if task == "value" else np.zeros(len(rows))
+        self._add(rows, targets.astype(np.int32))
+        self._changed()
+
+    def classes_for(self, wanted: Sequence[Any]) -> list[int]:
+        """The class of each label. New labels claim spare ones, if enough are left for all."""
+        known, shape = self.labels, self.shape
+        found = labels.match(self.interface, wanted, known)
+        new = [label for label, index in zip(wanted, found, strict=True) if index is None]
+        if len(new) > shape.classes - len(known):
+            raise RegrowError(
+                f"The model does not know the label {listed(new)}, and has {shape.classes - len(known)} spare labels left. "
+                f"It knows {listed(known)}. To allow new ones, set spare_labels."
+            )
+        for spare in [labels.as_spare(self.interface, label, shape.label_bytes) for label in new]:
+            name, number = (spare.encode() + b"\0", 0) if isinstance(spare, str) else (b"", spare % 2**32)
+            self.channel.ask(Command.NAME_LABEL, number, name)
+        return [index for index in (labels.match(self.interface, wanted, self.labels) if new else found) if index is not None]
+
+    def retrain(self) -> bool:
+        """Learns from the stored samples. False means that they would not help, and the model in service stays."""
+        _ = self.shape
+        status = Status.BUSY.value
+        while status == Status.BUSY:
+            status = self.channel.ask(Command.RETRAIN, self.training_budget, allowed=(Status.BUSY, Status.KEPT)).status
+        self._changed()
+        return status == Status.OK
+
+    def reset(self) -> None:
+        """Back to the factory model, with every sample wiped."""
+        _ = self.shape
+        self.channel.ask(Command.RESET)
+
+    def state(self) -> State:
+        name_bytes = self.shape.label_bytes
+        reply = self.channel.ask(Command.STATUS)
+        spares = tuple(
+            name.rstrip(b"\0").decode(errors="replace") if name_bytes else number
+            for number, name in struct.iter_unpack(f"<i{name_bytes}s", reply.data[4:])
+        )
+        return State(reply.value, bool(reply.data[0]), spares, Status(reply.data[2]).name.lower())
+
+    def samples(self) -> tuple[np.ndarray, np.ndarray]:
+        """The stored rows and their labels, oldest first."""
+        rows, targets = transfer.read_samples(self)
+        return rows, self.classes_[targets] if self.interface.task == "classes" else targets
+
+    def to_sklearn(self) -> Any:
+        """The model in service, as a fitted scikit-learn estimator."""
+        return transfer.read_estimator(self)
+
+    def pull(self) -> Model:
+        """The model in service as a fixed model, with the samples."""
+        return transfer.pull(self)
+
+    def push(self, model: Model) -> None:
+        """Puts another model's trees in service, in place of the learned ones."""
+        transfer.push(self, model)
+        self._changed()

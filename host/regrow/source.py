@@ -1,0 +1,101 @@
+"""The source model, kept beside the graph as skops bytes so that the C can be checked against it."""
+
+import os
+import warnings
+from pathlib import Path
+from typing import Any
+
+from regrow_codegen.errors import RegrowError
+
+from .files import read_file
+
+# What supported models hold beyond the types that skops trusts by itself. None of it runs a file's code.
+TRUSTED = (
+    "collections.OrderedDict",
+    "functools.partial",
+    "lightgbm.basic.Booster",
+    "lightgbm.sklearn.LGBM",
+    "numpy.dtype",
+    "sklearn._loss.",
+    "sklearn.compose._column_transformer.",
+    "sklearn.ensemble._hist_gradient_boosting.",
+    "sklearn.feature_selection.",
+    "sklearn.metrics._scorer.",
+    "sklearn.metrics._classification.",
+    "sklearn.metrics._regression.",
+    "sklearn.metrics._ranking.",
+    "sklearn.model_selection._split.",
+    "sklearn.tree._tree.Tree",
+    "sklearn.utils.validation.check_array",
+    "xgboost.core.Booster",
+    "xgboost.sklearn.XGB",
+)
+
+
+class Source:
+    """An estimator or its bytes; the other is made when it is first needed."""
+
+    def __init__(self, estimator: Any = None, data: bytes | None = None) -> None:
+        self._estimator, self._data = estimator, data
+
+    @property
+    def estimator(self) -> Any:
+        if self._estimator is None:
+            if not self._data:
+                raise RegrowError(
+                    "The model file holds no source model, because skops could not store it. "
+                    "Compare with the estimator in Python instead."
+                )
+            self._estimator = _from_skops(self._data, "The model's source")
+        return self._estimator
+
+    @property
+    def data(self) -> bytes:
+        """Empty for an estimator that skops cannot store: the graph is whole without it."""
+        if self._data is None:
+            import skops.io
+
+            try:
+                self._data = skops.io.dumps(self._estimator)
+            except Exception:  # a user's own object inside it may raise anything
+                self._data = b""
+        return self._data
+
+
+def read_estimator(path: str | os.PathLike[str], run_its_code: bool = False) -> Any:
+    """The estimator in a skops file, or, if its code may run, in a joblib or pickle file."""
+    data = read_file(path)
+    if data.startswith(b"PK"):
+        return _from_skops(data, str(path))
+    if Path(path).suffix.lower() in (".onnx", ".tflite"):
+        raise RegrowError(f"{path} is a neural network, and Regrow converts only trees and linear models.")
+    if not run_its_code:
+        raise RegrowError(
+            f"{path} is not a skops file. Opening a joblib or pickle file runs any code in it; if you trust this one, "
+            "use `regrow convert --run-file-code`. Or save the model with skops.io.dump."
+        )
+    import joblib
+
+    try:
+        return joblib.load(path)
+    except Exception as error:  # the file's own code may raise anything
+        raise RegrowError(f"{path} does not open as a joblib or pickle file: {error!r}. Save it again.") from error
+
+
+def _from_skops(data: bytes, name: str) -> Any:
+    import skops.io
+
+    try:
+        types = skops.io.get_untrusted_types(data=data)
+        strangers = [found for found in types if not found.startswith(TRUSTED)]
+        if not strangers:
+            with warnings.catch_warnings(action="ignore"):
+                return skops.io.loads(data, trusted=types)
+    except Exception as error:  # skops raises whatever the libraries inside do
+        raise RegrowError(
+            f"{name} does not load here: {error!r}. Install the libraries that made it, at the same versions."
+        ) from error
+    raise RegrowError(
+        f"{name} holds types that could run code: {', '.join(strangers)}. "
+        "If you trust it, open it with skops.io.load in Python."
+    )

@@ -1,0 +1,112 @@
+"""Pull and push: what a running model learned, as an estimator or a model, and new trees for it."""
+
+import zlib
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from regrow_codegen.errors import RegrowError
+from regrow_codegen.graph import Graph
+from regrow_codegen.layers.forest import Forest
+from regrow_codegen.layers.learner import Learner
+from regrow_codegen.learning.bank import read_bank, write_bank
+
+from .model import Model
+from .model_file import Pulled
+from .protocol import Command
+from .source import Source
+
+if TYPE_CHECKING:
+    from .session import Session
+
+
+def read_samples(session: "Session") -> tuple[np.ndarray, np.ndarray]:
+    """The rows, with their classes or values."""
+    shape = session.shape
+    record = np.dtype([("target", "<f4" if shape.task == "value" else "<u4"), ("row", shape.input, (shape.features,))])
+    samples = np.frombuffer(session.channel.read_all(Command.READ_SAMPLES, record.itemsize), record)
+    return samples["row"].copy(), samples["target"].copy()
+
+
+def read_estimator(session: "Session") -> Any:
+    bank = session.channel.read_all(Command.READ_BANK) if session.description.shape else b""
+    return _estimator(session, bank, read_samples(session)) if bank else _flashed(session).source.estimator
+
+
+def pull(session: "Session") -> Model:
+    from .importers.estimators import import_estimator
+
+    samples = read_samples(session)
+    bank = session.channel.read_all(Command.READ_BANK)
+    if bank:
+        source = Source(_estimator(session, bank, samples))
+        graph = import_estimator(source.estimator, session.shape.input, "auto")
+        graph = replace(graph, interface=replace(session.interface, labels=graph.interface.labels))
+    else:
+        source = _flashed(session).source
+        graph = Graph.chain(session.interface, _forest(_flashed(session)))
+    labels = session.labels if session.shape.task == "classes" else ()
+    signature, spares = session.description.signature, session.state().spares
+    return Model(graph, source, Pulled(signature, np.frombuffer(bank, np.uint8), spares, *samples, labels))
+
+
+def push(session: "Session", model: Model) -> None:
+    pulled = model.pulled
+    same_firmware = pulled is not None and pulled.signature == session.description.signature and len(pulled.bank) > 0
+    if pulled and same_firmware and session.state().spares[: len(pulled.spares)] == pulled.spares[: len(session.state().spares)]:
+        if pulled.spares:
+            session.classes_for(pulled.spares)
+        bank = pulled.bank.tobytes()
+    else:
+        bank = _bank_for(session, model)
+    for at in range(0, len(bank), session.channel.payload):
+        session.channel.ask(Command.WRITE_BANK, at, bank[at : at + session.channel.payload])
+    session.channel.ask(Command.USE_BANK, zlib.crc32(bank))
+
+
+def _bank_for(session: "Session", model: Model) -> bytes:
+    shape, mine, theirs = session.shape, session.interface, model.graph.interface
+    for what, ours, new in (
+        ("features", mine.features, theirs.features),
+        ("categories", mine.categories, theirs.categories),
+        ("input type", mine.input.dtype, theirs.input.dtype),
+        ("task", mine.task, theirs.task),
+    ):
+        if ours != new:
+            raise RegrowError(f"The model differs from the device's in its {what}, so it cannot be pushed. Flash it instead.")
+    forest = _forest(model)
+    trees = forest.trees
+    if shape.task == "anomaly":
+        return write_bank(shape, trees, 1 / forest.gain, forest.cut)
+    if shape.task == "value":
+        values = forest.gain * (trees.values * trees.count + forest.base[0])
+    else:
+        values = np.zeros((len(trees.values), shape.classes))
+        values[:, session.classes_for(theirs.labels)] = trees.values
+    return write_bank(shape, replace(trees, values=values))
+
+
+def _forest(model: Model) -> Forest:
+    first = model.graph.layers[0]
+    forest = first.factory if isinstance(first, Learner) else first
+    if len(model.graph.layers) > 1 or not isinstance(forest, Forest) or forest.link in ("softmax", "exp"):
+        raise RegrowError("Only a tree or a forest can be pushed, with no layer before it. Flash this model instead.")
+    return forest
+
+
+def _flashed(session: "Session") -> Model:
+    if session.model is None:
+        raise RegrowError("This needs the factory's trees, which the board does not send. Use regrow.connect(port, model).")
+    return session.model
+
+
+def _estimator(session: "Session", data: bytes, samples: tuple[np.ndarray, np.ndarray]) -> Any:
+    from .estimator_export import export_estimator
+
+    bank = read_bank(session.shape, data)
+    factory = _forest(_flashed(session)) if bank.factory_weight else None
+    template = None
+    if session.model is not None and isinstance(learner := session.model.graph.layers[-1], Learner) and not learner.blend:
+        template = session.model.source.estimator
+    return export_estimator(bank, session.shape, session.interface, session.labels, factory, template, *samples)
