@@ -33,6 +33,6 @@ class Description:
 def features_signature(graph: Graph) -> int:
     """Changes when stored samples would mean something else, and not when only the trees do."""
     interface = graph.interface
-    meaning = (interface.input.dtype, interface.features, interface.categories, interface.task)
+    meaning = (interface.input.dtype, interface.features, interface.categories, interface.task, interface.target)
     code = graph.learner.shape.code if graph.learner else ""
     return fingerprint((*meaning, interface.integer_labels, code, graph.layers[:-1]))

@@ -42,8 +42,10 @@ def as_rows(interface: Interface, X: Any, keep_doubles: bool = False) -> np.ndar
     count, dtype = len(interface.features), np.dtype(interface.input.dtype)
     if hasattr(X, "iloc") and X.ndim == 2 and interface.named and any(isinstance(name, str) for name in X.columns):
         X = X.iloc[:, find_columns(interface.features, list(X.columns))]
+    # An array of numbers holds a text feature as the C takes it: by its position among the categories.
+    coded = not any(interface.categories) or (isinstance(X, np.ndarray) and X.dtype.kind in "iuf")
     try:
-        rows = X.toarray() if hasattr(X, "toarray") else np.asarray(X, object if any(interface.categories) else None)
+        rows = X.toarray() if hasattr(X, "toarray") else np.asarray(X, None if coded else object)
     except ValueError as error:
         raise RegrowError(f"The rows differ in length. Give {count} values in each.") from error
     if rows.ndim == 1 and len(rows) in (0, count):

@@ -88,6 +88,11 @@ class Session(ABC):
 
     def add_samples(self, X: Any, y: Any = None) -> None:
         """Stores labelled rows. If any is refused, none is stored. An isolation forest takes no labels."""
+        self._add(*self.lesson(X, y))
+        self._changed()
+
+    def lesson(self, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
+        """Rows and labels, checked and as the C takes them."""
         task, rows = self.shape.task, as_rows(self.interface, X)
         if np.isinf(rows).any():
             raise RegrowError(f"Row {np.isinf(rows).any(axis=1).argmax() + 1} has an infinite value. Use NaN for a missing one.")
@@ -97,8 +102,7 @@ class Session(ABC):
             targets = np.array(self.labels)[classes] if self.interface.integer_labels else classes
         else:
             targets = labels.values_for_c(y, len(rows)) if task == "value" else np.zeros(len(rows))
-        self._add(rows, targets.astype(np.int32))
-        self._changed()
+        return rows, targets.astype(np.int32)
 
     def classes_for(self, wanted: Sequence[Any]) -> list[int]:
         """The class of each label. New labels claim spare ones, if enough are left for all."""

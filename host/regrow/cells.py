@@ -1,0 +1,96 @@
+"""A table's columns as numbers or text. What could be read two ways is refused, never guessed."""
+
+import re
+from collections import Counter
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from regrow_codegen.errors import RegrowError
+
+from .rows import plain
+from .table import MISSING, NUMBER, Table
+
+GROUPING = re.compile(r"(?<=\d)[ '\u00a0\u202f\u2019](?=\d{3}\b)")
+STYLES = {
+    mark: re.compile(rf"[-+]?((\d*|[1-9]\d{{0,2}}(\{other}\d{{3}})+)(\{mark}\d*)?([eE][-+]?\d+)?|inf(inity)?)", re.IGNORECASE)
+    for mark, other in (".,", ",.")
+}
+TEXT_THAT_IS_MISSING = MISSING - {"none", "-", "--"}  # those three may well be categories
+
+
+class Cells:
+    def __init__(self, table: Table, decimal: str | None = None) -> None:
+        if decimal not in (None, ".", ","):
+            raise RegrowError(f"The decimal mark is {decimal!r}. Use '.' or ','.")
+        self.table = table
+        self._decimal = decimal
+        self._distinct: dict[int, tuple[np.ndarray, list[str]]] = {}
+
+    def is_numeric(self, column: int) -> bool:
+        """Whether most of the cells that hold something hold a number."""
+        which, texts = self._column(column)
+        counts = np.bincount(which)
+        numbers = np.array([bool(NUMBER.fullmatch(_bare(text))) for text in texts])
+        present = np.array([text.casefold() not in MISSING for text in texts])
+        return bool(2 * counts[numbers].sum() > counts[present].sum() or not present.any())
+
+    def numbers(self, column: int) -> np.ndarray:
+        which, texts = self._column(column)
+        bare = ["nan" if text.casefold() in MISSING else _bare(text) for text in texts]
+        mark = self._mark(column)
+        for index, text in enumerate(bare):
+            if text != "nan" and not (NUMBER.fullmatch(text) and STYLES[mark].fullmatch(text)):
+                raise self._refusal(column, index, f"which is not a number with {mark!r} as its decimal mark. Mend it, or leave the column out")
+        other = "," if mark == "." else "."
+        return np.array([text.replace(other, "").replace(",", ".") for text in bare], np.float64)[which]
+
+    def texts(self, column: int) -> np.ndarray:
+        """None where missing. Spellings that differ only in case or spacing become the most usual one."""
+        which, texts = self._column(column)
+        counts: Counter[str] = Counter()
+        for text, count in zip(texts, np.bincount(which).tolist(), strict=True):
+            counts[text] += count
+        # Single letters keep their case, which may be all that tells two of them apart.
+        keys = {text: plain(text) if len(text) > 1 else text for text in counts}
+        usual = {keys[text]: text for text, _ in reversed(counts.most_common())}
+        return np.array([None if text.casefold() in TEXT_THAT_IS_MISSING else usual[keys[text]] for text in texts], object)[which]
+
+    def _column(self, column: int) -> tuple[np.ndarray, list[str]]:
+        if column not in self._distinct:
+            which, distinct = pd.factorize(self.table.cells[:, column])
+            self._distinct[column] = which, [text.strip() for text in distinct]
+        return self._distinct[column]
+
+    def _marks(self, column: int) -> set[str]:
+        """The decimal marks under which some cell of the column reads, and under the other does not."""
+        marked = (text for text in map(_bare, self._column(column)[1]) if "." in text or "," in text)
+        readings = {tuple(mark for mark, style in STYLES.items() if style.fullmatch(text)) for text in marked}
+        return {reading[0] for reading in readings if len(reading) == 1}
+
+    @cached_property
+    def _file_marks(self) -> set[str]:
+        return {mark for column in range(len(self.table.names)) if self.is_numeric(column) for mark in self._marks(column)}
+
+    def _mark(self, column: int) -> str:
+        if self._decimal:
+            return self._decimal
+        texts = self._column(column)[1]
+        # A point is decimal in a file of commas, tabs or spaces, unless other cells there say otherwise.
+        doubtful = [index for index, text in enumerate(texts) if NUMBER.fullmatch(text) and ("," in text or "." in text)]
+        marks = self._marks(column) or (self._file_marks if doubtful else set())
+        if len(marks) == 1:
+            return next(iter(marks))
+        if doubtful and not self._marks(column) and (marks or "," in texts[doubtful[0]] or self.table.separator == ";"):
+            raise self._refusal(column, doubtful[0], "where the mark could be decimal or group thousands. Say which with --decimal")
+        return "."
+
+    def _refusal(self, column: int, index: int, reason: str) -> RegrowError:
+        which, texts = self._column(column)
+        line = self.table.lines[np.argmax(which == index)]
+        return RegrowError(f"Line {line} of {self.table.path} has {texts[index]!r} for {self.table.names[column]!r}, {reason}.")
+
+
+def _bare(text: str) -> str:
+    return text if text.isascii() and " " not in text and "'" not in text else GROUPING.sub("", text).replace("\u2212", "-")

@@ -1,0 +1,41 @@
+"""The `regrow` command. Each command imports what it needs when it runs, so that --help is quick."""
+
+import sys
+
+import typer
+
+from regrow_codegen.errors import RegrowError
+
+from . import boards, measuring, models
+from .output import note
+
+app = typer.Typer(
+    help="Train in Python, run as static C on a microcontroller, and retrain there with no heap.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (
+    measuring.demo,
+    models.train,
+    models.convert,
+    models.predict,
+    models.emit,
+    measuring.verify,
+    measuring.bench,
+    boards.boards,
+    boards.teach,
+    boards.pull,
+    boards.push,
+    boards.reset,
+):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app(prog_name="regrow")
+    except RegrowError as error:
+        note(f"regrow: {error}")
+        sys.exit(2)

@@ -1,0 +1,130 @@
+"""The commands that work with a board, real or emulated."""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from .models import refuse_overwriting
+from .options import BoardName, DataFile, Decimal, Flash, Json, ModelFile, Output, Port, Target
+from .output import note, show
+
+if TYPE_CHECKING:
+    from ..device import Device
+    from ..model import Model
+
+BOOT_NOTES = {
+    "stale": "The board's stored trees were for another factory model. It kept the samples.",
+    "damaged": "The board's newest stored state was damaged. It went back to the one before, if any.",
+}
+
+
+def boards(as_json: Json = False) -> None:
+    """List the boards."""
+    from ..boards import all_boards
+
+    found = all_boards().values()
+    row = "{:<14}{:<20}{:>11}{:>9}{:>9}  {}".format
+    lines = [row("board", "", "flash", "RAM", "storage", "tried")]
+    lines += [row(b.name, b.title, f"{b.flash:,}", f"{b.ram:,}", f"{b.storage.size:,}", f"emulated in {b.emulator}") for b in found]
+    show({"boards": [asdict(board) for board in found]}, "\n".join(lines), as_json)
+
+
+def teach(
+    model: ModelFile,
+    data: DataFile,
+    board: BoardName = None,
+    port: Port = None,
+    flash: Flash = None,
+    target: Target = None,
+    retrain: Annotated[bool, Option(help="Retrain on the board after the rows are sent.")] = True,
+    decimal: Decimal = None,
+    as_json: Json = False,
+) -> None:
+    """Send labelled rows to a board, retrain there, and save."""
+    from ..dataset import Rows
+    from ..model import load
+
+    loaded = load(model)
+    X, y = Rows(data, loaded.graph.interface, decimal).lesson(target, note)
+    with _device(model, loaded, board, port, flash, program=True) as device:
+        note(f"Sending {len(X):,} rows")
+        device.add_samples(X, y)
+        learned = False
+        if retrain:
+            note("Retraining on the board")
+            learned = device.retrain()
+        held = device.state().samples
+    outcome = "It retrained." if learned else "The samples are too few or too noisy to help, so its model stays." if retrain else ""
+    show({"taught": len(X), "samples": held, "retrained": learned}, f"Taught {len(X):,} rows; the board holds {held:,}. {outcome}".strip(), as_json)
+
+
+def pull(
+    model: ModelFile,
+    output: Output,
+    board: BoardName = None,
+    port: Port = None,
+    flash: Flash = None,
+    sklearn: Annotated[Path | None, Option(help="Also write the scikit-learn estimator, as a skops file.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Fetch what a board learned, with its samples. MODEL is the one that it was flashed with."""
+    from ..files import write_files
+    from ..model import load
+
+    for path in filter(None, (output, sklearn)):
+        refuse_overwriting(path, model)
+    with _device(model, load(model), board, port, flash, program=False) as device:
+        pulled, state = device.pull(), device.state()
+    pulled.save(output)
+    if sklearn:
+        write_files({sklearn: pulled.source.data})
+    what = "learned model" if state.learned else "factory model, as it has learned nothing,"
+    show({"model": str(output), "samples": state.samples, "learned": state.learned}, f"Wrote the board's {what} and {state.samples:,} samples to {output}", as_json)
+
+
+def push(model: ModelFile, board: BoardName = None, port: Port = None, flash: Flash = None, as_json: Json = False) -> None:
+    """Put MODEL's trees in service on a board, without flashing it."""
+    from ..model import load
+
+    loaded = load(model)
+    with _device(model, loaded, board, port, flash, program=False, check=False) as device:
+        device.push(loaded)
+        if device.shape.grid:
+            note(f"The board reads inputs in {8 * device.shape.code_bytes} bits, so thresholds lie on its steps.")
+    show({"pushed": str(model)}, f"The board now predicts with {model}", as_json)
+
+
+def reset(model: ModelFile, board: BoardName = None, port: Port = None, flash: Flash = None, as_json: Json = False) -> None:
+    """Take a board back to its factory model, and wipe its samples."""
+    from ..model import load
+
+    with _device(model, load(model), board, port, flash, program=False, check=False) as device:
+        device.reset()
+    show({"samples": 0}, "The board is back at its factory model, with its storage wiped.", as_json)
+
+
+@contextlib.contextmanager
+def _device(path: Path, model: "Model", board: str | None, port: str | None, flash: Path | None, program: bool, check: bool = True) -> Iterator["Device"]:
+    """With `program`, an emulated board is flashed with the model first. With `check`, the board must run it."""
+    from regrow_codegen.serialise import fingerprint
+
+    from ..boards import DEFAULT_BOARD, find_board
+    from ..device import connect
+    from ..emulation import simulate
+
+    with contextlib.ExitStack() as stack:
+        if port is None:
+            # Models with the same features share an emulated board, as versions of one product share a real one.
+            name, interface = find_board(board or DEFAULT_BOARD).name, model.graph.interface
+            flash = flash or path.parent / ".regrow" / f"{name}-{fingerprint((interface.features, interface.task, interface.target)):08x}.flash"
+            blank = check and not flash.exists()
+            port = stack.enter_context(simulate(model if program or blank else None, name, flash))
+            note(f"Booted the emulated {name}, whose flash is {flash}")
+        device = stack.enter_context(connect(port, model if check else None))
+        if remark := BOOT_NOTES.get(device.state().loaded):
+            note(remark)
+        yield device

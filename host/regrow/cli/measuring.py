@@ -1,0 +1,110 @@
+"""The commands that check and measure a model."""
+
+import contextlib
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from .options import BoardName, DataFile, Decimal, Json, ModelFile, Port, Target
+from .output import note, show
+
+
+def demo(
+    board: Annotated[str, Option(help="One of the virtual boards.")] = "virtual-m4",
+    sheet: Annotated[int | None, Option(min=0, max=13, help="The sheet to hold out. By default, a typical one.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Train, verify, boot an emulated board, teach it, retrain there, and cut its power."""
+    from ..boards import find_board
+    from ..demo import TYPICAL_SHEET, run_demo
+
+    got = run_demo(find_board(board), TYPICAL_SHEET if sheet is None else sheet, note)
+    lines = [
+        f"Accuracy on {got.tested} other digits by the same hand, on the emulated {got.board}",
+        f"  from the factory    {got.accuracy_before:6.1%}",
+        f"  after retraining    {got.accuracy_after:6.1%}",
+        f"  after a power cut   {got.accuracy_after_reboot:6.1%}",
+        f"Disagreements with scikit-learn: {got.disagreements} in {got.rows_compared:,} rows",
+        f"Firmware: {got.flash:,} bytes of flash, {got.ram:,} of RAM, no heap",
+        f"Instructions: {got.instructions_before:,.0f} per prediction from the factory, "
+        f"{got.instructions_after or got.instructions_before:,.0f} after, {got.retrain_instructions:,} to retrain",
+    ]
+    show(asdict(got), "\n".join(lines), as_json)
+    raise Exit(bool(got.disagreements))
+
+
+def verify(
+    model: ModelFile,
+    data: DataFile,
+    board: BoardName = None,
+    port: Port = None,
+    target: Target = None,
+    decimal: Decimal = None,
+    as_json: Json = False,
+) -> None:
+    """Compare the C with the model's own library, row by row. Exits with 1 if they differ."""
+    from .. import verification
+    from ..dataset import Rows
+    from ..device import connect
+    from ..emulation import simulate
+    from ..model import load
+    from ..session import Session
+
+    loaded = load(model)
+    rows = Rows(data, loaded.graph.interface, decimal).inputs(target)
+    place = port or (f"the emulated {board}" if board else "this machine")
+    note(f"Replaying {len(rows):,} rows on {place}")
+    with contextlib.ExitStack() as stack:
+        session: Session
+        if port or board:
+            session = stack.enter_context(connect(port or stack.enter_context(simulate(loaded, board or "")), loaded))
+        else:
+            session = loaded.compile()
+        if loaded.graph.learner and session.state().learned:
+            note("The board has learned, so it is compared with scikit-learn running its learned trees")
+            loaded = session.pull()
+        verdict = verification.verify(loaded, session, rows)
+    text = f"{verdict.disagreements:,} disagreements in {verdict.rows:,} rows on {place}; outputs differ by {verdict.largest_error:.1e} at most"
+    show(asdict(verdict), "\n".join([text, *verdict.examples]), as_json)
+    raise Exit(bool(verdict.disagreements))
+
+
+def bench(
+    model: ModelFile,
+    data: Annotated[Path | None, Argument(help="Rows to predict. With their labels, a retraining is counted too.")] = None,
+    board: Annotated[str, Option(help="One of the virtual boards.")] = "virtual-m4",
+    target: Target = None,
+    decimal: Decimal = None,
+    as_json: Json = False,
+) -> None:
+    """Count instructions, cycles, flash, RAM and stack on an emulated core, per layer."""
+    from .. import benchmark
+    from ..boards import find_board
+    from ..dataset import Rows
+    from ..model import load
+
+    loaded, found = load(model), find_board(board)
+    rows = lesson = None
+    if data:
+        table = Rows(data, loaded.graph.interface, decimal)
+        rows = table.inputs(target)
+        if loaded.graph.learner and table.has_labels(target):
+            X, y = table.lesson(target, note)
+            spread = slice(None, None, -(-len(X) // loaded.graph.learner.shape.capacity))
+            lesson = loaded.compile().lesson(X[spread], None if y is None else y[spread])
+    note(f"Counting on the emulated {board}")
+    report = benchmark.bench(loaded, found, rows, lesson)
+    row = "{:<10}{:>14}{:>14}{:>10}{:>10}{:>8}".format
+    lines = [row("layer", "instructions", "cycles", "flash", "RAM", "stack")]
+    for name, part in [*((layer.name, layer) for layer in report.layers), ("predict", report)]:
+        lines.append(row(name, *(f"{number:,.0f}" for number in (part.instructions, part.cycles, part.flash, part.ram, part.stack))))
+    for name, figures in (("retrain", report.retrain), ("learned", report.learned)):
+        if figures:
+            lines.append(row(name, f"{figures.instructions:,.0f}", f"{figures.cycles:,.0f}", "", "", f"{figures.stack:,}"))
+    lines.append(
+        f"Means of {report.rows} {'rows' if data else 'made-up rows'} on the emulated {board}; the worst took "
+        f"{report.worst_instructions:,} instructions. Cycles are modelled. A layer's flash is its constants."
+    )
+    show(asdict(report), "\n".join(lines), as_json)

@@ -1,0 +1,135 @@
+"""The commands that make a model and use it on this machine."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, cast
+
+from typer import Option
+
+from regrow_codegen.errors import RegrowError, require_choice
+
+from .options import BoardName, DataFile, Decimal, InputType, Json, Layout, ModelFile, Output, Target
+from .output import note, show
+
+if TYPE_CHECKING:
+    from ..model import Model
+
+
+def train(
+    data: DataFile,
+    target: Annotated[str, Option(help="The column to predict.")],
+    output: Output,
+    ignore: Annotated[list[str] | None, Option(help="A column to leave out. May be repeated.")] = None,
+    model: Annotated[str, Option(help="tree, forest or boosting.")] = "forest",
+    task: Annotated[str, Option(help="classes, value, or auto to go by the target's values.")] = "auto",
+    max_depth: Annotated[int | None, Option(min=1, max=10_000, help="Of the factory's trees: 8, or 4 for boosting.")] = None,
+    trees: Annotated[int | None, Option(min=1, max=10_000, help="In the factory model: 10, or 50 rounds of boosting.")] = None,
+    seed: Annotated[int, Option(min=0, max=2**32 - 1)] = 0,
+    layout: Layout = "auto",
+    input_type: InputType = "float32",
+    fixed: Annotated[bool, Option("--fixed", help="Leave out learning on the device.")] = False,
+    strategy: Annotated[str, Option(help="blend keeps what the factory knew; replace does not.")] = "blend",
+    capacity: Annotated[int | None, Option(help="Samples that the device holds: 256.")] = None,
+    learn_trees: Annotated[int | None, Option(help="Trees that the device grows.")] = None,
+    learn_depth: Annotated[int | None, Option(help="Their depth.")] = None,
+    sample_type: Annotated[str | None, Option(help="How samples are stored: float32, int16 or uint8.")] = None,
+    spare_labels: Annotated[int, Option(help="Classes that a user may add.")] = 0,
+    max_ram: Annotated[int | None, Option(help="Bytes for the model's state.")] = None,
+    board: Annotated[str | None, Option(help="Size the learning to this board.")] = None,
+    decimal: Decimal = None,
+    as_json: Json = False,
+) -> None:
+    """Train a factory model from a table. Trees and forests go on learning on the device."""
+    from .. import training
+    from ..boards import find_board
+    from ..dataset import read_dataset
+    from ..learning import Learning
+
+    refuse_overwriting(output, data)
+    require_choice("--task", task, ("auto", "classes", "value"))
+    require_choice("--model", model, training.KINDS)
+    learning = Learning(capacity, None, strategy, learn_trees, learn_depth, sample_type, spare_labels, max_ram)
+    learns = not fixed and model != "boosting"
+    if not learns and learning != Learning():
+        raise RegrowError("The learning options have no effect with --fixed or --model boosting. Leave them out.")
+    found = find_board(board) if board else None
+    dataset = read_dataset(data, target, ignore or [], task, decimal, note)
+    rows, features = dataset.features.shape
+    note(f"Training on {rows:,} rows of {features} features")
+    recipe = training.Recipe(model, max_depth, trees, seed, cast(Any, layout), cast(Any, input_type))
+    trained = training.train(dataset, recipe, learning if learns else None, found)
+    score = training.held_out_score(dataset, recipe)
+    name = "accuracy" if dataset.classifies else "r2"
+    remark = "" if score is None else f"\n{name} {score:.3f} on a random fifth of the rows, when it is held out"
+    _save(trained, output, as_json, {"rows": rows, name: score}, remark)
+
+
+def convert(
+    file: Path,
+    output: Output,
+    layout: Layout = "auto",
+    input_type: InputType = "float32",
+    run_file_code: Annotated[bool, Option("--run-file-code", help="Open a joblib or pickle file, which runs any code in it.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Convert a fitted estimator in a skops file."""
+    from .. import conversion
+    from ..source import read_estimator
+
+    refuse_overwriting(output, file)
+    _save(conversion.convert(read_estimator(file, run_file_code), cast(Any, layout), cast(Any, input_type)), output, as_json, {})
+
+
+def predict(model: ModelFile, data: DataFile, target: Target = None, decimal: Decimal = None, as_json: Json = False) -> None:
+    """Print one prediction per row, made by the emitted C."""
+    from ..dataset import Rows
+    from ..model import load
+
+    loaded = load(model)
+    answers = loaded.compile().predict(Rows(data, loaded.graph.interface, decimal).inputs(target))
+    if as_json:
+        show({"predictions": answers.tolist()}, "", True)
+    else:
+        texts = (answers.astype("float32") if loaded.graph.interface.task == "value" else answers).astype(str).tolist()
+        sys.stdout.writelines(" ".join(text.splitlines()) + "\n" for text in texts)
+
+
+def emit(
+    model: ModelFile,
+    output: Annotated[Path, Option("--output", "-o", help="The folder to write.")],
+    name: Annotated[str | None, Option(help="The prefix of the C names. By default, the model file's name.")] = None,
+    core: Annotated[str | None, Option(help="generic, cortex-m0, cortex-m4, cortex-m55, rv32 or avr.")] = None,
+    board: BoardName = None,
+    format: Annotated[str, Option(help="c.")] = "c",
+    link: Annotated[bool, Option("--link", help="Add the serial link, for teach, pull and push.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Write the model as a folder of C files."""
+    from regrow_codegen.ctext import model_name_from
+
+    from ..boards import find_board
+    from ..firmware import require_fit
+    from ..model import load
+
+    require_choice("--format", format, ("c",))
+    if core and board:
+        raise RegrowError("A board has its own core. Give --core or --board, not both.")
+    loaded = load(model)
+    if board:
+        require_fit(find_board(board), loaded.graph)
+        core = find_board(board).core
+    name = model_name_from(model.stem) if name is None else name
+    files = loaded.emit(output, name, core or "generic", link)
+    show({"name": name, "files": list(map(str, files))}, f"Wrote {len(files)} files to {output}. Compile {name}.c, and include {name}.h.", as_json)
+
+
+def refuse_overwriting(output: Path, source: Path) -> None:
+    if output.exists() and source.exists() and output.samefile(source):
+        raise RegrowError(f"The output would overwrite {source}. Name another file.")
+
+
+def _save(model: "Model", output: Path, as_json: bool, more: dict[str, object], remark: str = "") -> None:
+    model.save(output)
+    interface, program = model.graph.interface, model.program
+    result = {"model": str(output), "features": interface.features, "labels": interface.labels, "learns": bool(model.graph.learner)}
+    show({**result, "flash": program.flash, "ram": program.ram, **more}, f"{model.summary()}{remark}\nWrote {output}", as_json)
