@@ -3,6 +3,8 @@
 from collections import Counter
 from dataclasses import dataclass
 
+import numpy as np
+
 from . import buffer
 from .cdata import Member, Struct
 from .ctext import check_model_name, constants
@@ -51,6 +53,7 @@ class Program:
         return sum(sizes) <= AVR_FLASH_BYTES and max([*sizes, self.ram]) <= AVR_TABLE_BYTES
 
 
+@np.errstate(under="ignore")
 def lower(graph: Graph, name: str = "model", core: str = "generic") -> Program:
     check_model_name(name)
     require_choice("core", core, CORES)

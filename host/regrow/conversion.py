@@ -4,6 +4,8 @@ import copy
 import os
 from typing import Any, get_args
 
+import numpy as np
+
 from regrow_codegen.errors import RegrowError, require_choice
 from regrow_codegen.kinds import InputType
 from regrow_codegen.layers.forest import Layout
@@ -15,6 +17,7 @@ from .planning import with_learning
 from .source import Source, read_estimator
 
 
+@np.errstate(under="ignore")  # importing emlearn, for one, makes NumPy raise on it
 def convert(
     source: Any,
     layout: Layout = "auto",

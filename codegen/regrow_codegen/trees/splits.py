@@ -25,7 +25,7 @@ class Splits:
 
 def float_below(values: np.ndarray) -> np.ndarray:
     """The largest float32 that is at most each value. Rounding to nearest would move inputs across."""
-    with np.errstate(over="ignore"):
+    with np.errstate(all="ignore"):
         nearest = values.astype(np.float32)
         below = np.where(nearest > values, np.nextafter(nearest, np.float32(-np.inf)), nearest)
     return below + np.float32(0)  # -0.0 becomes 0.0, so that both zeros go left

@@ -42,6 +42,10 @@ class Machine:
         for register, value in zip(self._arguments, arguments, strict=False):
             self.cpu.reg_write(register, value & 0xFFFF_FFFF)
         self._run(address, self.ram_end)
+        return self.result
+
+    @property
+    def result(self) -> int:
         return int(self.cpu.reg_read(self._arguments[0]))
 
     def _run(self, entry: int, stack: int) -> None:

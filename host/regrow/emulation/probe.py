@@ -39,6 +39,11 @@ class Probe:
         if self._machine.core == "cortex-m4":
             self.cpu.reg_write(unicorn.arm_const.UC_ARM_REG_S0, bits & 0xFFFF_FFFF)
 
+    def float_result(self) -> int:
+        """The bits of the float that the last call returned."""
+        hard = self._machine.core == "cortex-m4"
+        return int(self.cpu.reg_read(unicorn.arm_const.UC_ARM_REG_S0)) if hard else self._machine.result
+
     def call(self, name: str, *arguments: int) -> int:
         """Without measuring, which is many times quicker."""
         self._count(False)
