@@ -8,7 +8,7 @@
 /* How inputs are read. Thresholds are keys: unsigned numbers that sort as the inputs do. */
 typedef enum {
     RG_FLOAT32,
-    RG_FLOAT32_POSITIVE, /* no threshold is negative, so a threshold's bits are its key */
+    RG_FLOAT32_POSITIVE, /* no threshold is negative: each is the lowest float's bits that go right */
     RG_INT16,
     RG_INT8,
     RG_UINT8,
@@ -40,35 +40,42 @@ RG_INLINE uint32_t rg_threshold(rg_splits_t splits, size_t node) {
     return splits.palette.width ? rg_get(splits.palette, (size_t)entry) : entry;
 }
 
-RG_INLINE size_t rg_goes_right(rg_splits_t splits, size_t node, const void *x) {
+/* The highest value, as rg_read_key sees it, that is compared as it stands. */
+RG_INLINE uint32_t rg_plain_limit(rg_input_t input) {
+    return input == RG_FLOAT32 ? RG_INFINITY << 1 : RG_INFINITY;
+}
+
+/* Reads the node's input. Returns false for NaN, and in RG_FLOAT32_POSITIVE for a negative number. */
+RG_INLINE bool rg_read_key(rg_splits_t splits, size_t node, const void *x, uint32_t plain, uint32_t *key) {
     const void *at = (const uint8_t *)x + (size_t)rg_get(splits.feature, node);
-    uint32_t key;
     switch (splits.input) {
     case RG_FLOAT32:
+        *key = rg_key(rg_bits(*(const float *)at));
+        return (uint32_t)(rg_bits(*(const float *)at) << 1) <= plain;
     case RG_FLOAT32_POSITIVE:
-        key = rg_bits(*(const float *)at);
-        if (splits.input == RG_FLOAT32) {
-            if (RG_RARE(rg_is_nan(key))) return rg_get_bit(splits.nan_right, node);
-            key = rg_key(key);
-        } else if (RG_RARE(key > RG_INFINITY)) {
-            return rg_is_nan(key) && rg_get_bit(splits.nan_right, node);
-        }
-        break;
+        *key = rg_bits(*(const float *)at);
+        return *key <= plain;
     case RG_INT16:
-        key = *(const uint16_t *)at ^ 0x8000u;
-        break;
-    case RG_INT8:
-        key = *(const uint8_t *)at ^ 0x80u;
-        break;
     case RG_CODE16:
-        key = *(const uint16_t *)at;
-        if (RG_RARE(key == 0xffffu)) return rg_get_bit(splits.nan_right, node);
-        break;
+        *key = *(const uint16_t *)at ^ (splits.input == RG_INT16 ? 0x8000u : 0);
+        return splits.input == RG_INT16 || *key != 0xffffu;
     default:
-        key = *(const uint8_t *)at;
-        if (splits.input == RG_CODE8 && RG_RARE(key == 0xffu)) return rg_get_bit(splits.nan_right, node);
+        *key = *(const uint8_t *)at ^ (splits.input == RG_INT8 ? 0x80u : 0);
+        return splits.input != RG_CODE8 || *key != 0xffu;
     }
-    return key > rg_threshold(splits, node);
+}
+
+RG_INLINE bool rg_key_goes_right(rg_splits_t splits, size_t node, uint32_t key) {
+    const uint32_t threshold = rg_threshold(splits, node);
+    return splits.input == RG_FLOAT32_POSITIVE ? key >= threshold : key > threshold;
+}
+
+RG_INLINE size_t rg_goes_right(rg_splits_t splits, size_t node, const void *x) {
+    uint32_t key;
+    if (RG_RARE(!rg_read_key(splits, node, x, rg_plain_limit(splits.input), &key))) {
+        return (splits.input != RG_FLOAT32_POSITIVE || rg_is_nan(key)) && rg_get_bit(splits.nan_right, node);
+    }
+    return rg_key_goes_right(splits, node, key);
 }
 
 #endif

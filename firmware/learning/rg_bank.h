@@ -50,7 +50,9 @@ RG_INLINE void rg_row(rg_row_t *row, const rg_x_t *x) {
 
 RG_OUTLINE rg_leaf_t rg_bank_leaf(const rg_bank_t *bank, size_t tree, const rg_row_t *row) {
     const rg_splits_t splits = rg_splits(RG_ROW_INPUT, RG_VARIABLE(bank->feature[tree]), RG_VARIABLE(bank->threshold[tree]), RG_NO_TABLE, RG_VARIABLE(bank->nan_right[tree]));
-    return bank->leaf[tree][rg_padded_walk(splits, RG_DEPTH, row->at)];
+    size_t leaf;
+    if (!rg_padded_walk(splits, RG_DEPTH, row->at, &leaf)) leaf = rg_padded_walk_any(splits, RG_DEPTH, row->at);
+    return bank->leaf[tree][leaf];
 }
 
 #if RG_TASK == RG_CLASSIFY

@@ -25,6 +25,13 @@
 #define RG_BARRIER() ((void)0)
 #endif
 
+/* Hides a value from an Arm compiler, so that it stays in a register and is not built again. */
+#if defined(__GNUC__) && defined(__arm__)
+#define RG_CONCEAL(value) __asm__ volatile("" : "+r"(value))
+#else
+#define RG_CONCEAL(value) ((void)0)
+#endif
+
 #if defined(__AVR__)
 #include <avr/pgmspace.h>
 #define RG_FLASH PROGMEM

@@ -11,7 +11,7 @@ from ..errors import RegrowError
 from ..graph import Layer, Lowered, Site, Tensor
 from ..limits import AUTO_PADDED_BYTES, MAX_BRANCHES_NODES, MAX_PADDED_BYTES, MAX_PADDED_DEPTH
 from ..trees import votes
-from ..trees.branches import branch_lines
+from ..trees.branches import plan_branches
 from ..trees.compact import compact_tables
 from ..trees.leaves import LeafTables
 from ..trees.nodes import Trees
@@ -21,7 +21,6 @@ from ..trees.splits import Splits, lower_splits
 Layout = Literal["auto", "padded", "branches", "compact"]
 
 CODE_PER_SPLIT = 18  # bytes, on Cortex-M
-MAX_INLINED_SPLITS = 5000  # compile time grows faster than a function's size
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,24 +66,20 @@ class Forest(Layer):
         leaves = LeafTables(site.prefix, trees.values, positions)
         vote = self._lower_vote(trees, leaves, layout)
 
-        context = {"layer": self, "layout": layout, "depth": depth, "trees": trees.count, "input": splits.input}
+        context: dict[str, object] = {"layer": self, "layout": layout, "depth": depth, "trees": trees.count, "input": splits.input}
         context |= {"mode": vote.mode, **vote.context}
-        code = 0
+        code, walks = 0, True
         if layout == "branches":
-            distinct, action = np.unique(vote.quick, axis=0, return_inverse=True)
-            lines = branch_lines(splits, action.ravel()[leaves.outcome])
-            tests = sum(len(tree) // 3 for tree in lines)
-            context |= {"lines": lines, "actions": distinct.tolist(), "inline": tests <= MAX_INLINED_SPLITS}
-            context["checks"] = _checks(trees.count, vote.mode)
-            context["highest"] = None if splits.limit.dtype.kind == "f" else np.iinfo(splits.limit.dtype).max
-            code = tests * CODE_PER_SPLIT
-        elif vote.mode == "sums":
-            leaves.tables.append(Table("start", np.array(vote.context["start"], np.int32), "per output"))
+            branches = plan_branches(splits, leaves, vote, reorder=self.link == "shares")
+            context |= vars(branches)
+            code = branches.tests * CODE_PER_SPLIT
+            # Branches need tables only to give probabilities, to settle near ties, and for screened NaN.
+            walks = self.link not in ("identity", "exp") or bool(branches.screened)
         elif vote.mode == "lead":
-            leaves.tables.append(Table("bound", np.asarray(vote.context["bounds"]), "per tree: a decisive lead"))
-        # Branches need tables only to give probabilities and to settle near ties.
-        context["walks"] = layout != "branches" or self.link not in ("identity", "exp")
-        tables = tables + leaves.tables if context["walks"] else []
+            bounds = votes.lead_bounds(trees, leaves, vote, np.arange(trees.count))
+            leaves.tables.append(Table("bound", bounds, "per tree: the lead that decides after it"))
+        tables = tables + leaves.tables if walks else []
+        context["walks"] = walks
         context["has"] = {table.name for table in tables}
 
         count = f"{trees.count:,} tree{'s' * (trees.count > 1)}"
@@ -121,10 +116,4 @@ class Forest(Layer):
             return votes.lower_float(leaves, layout)
         gain = self.gain / math.log(2) if self.link in ("exp", "softmax") else self.gain
         cut = self.cut if self.link in ("softmax", "anomaly") else None
-        return votes.lower_sums(trees, leaves, layout, self.base, gain, cut, self.float32_sums)
-
-
-def _checks(trees: int, mode: str) -> set[int]:
-    """The trees after which branches ask whether the vote is decided. Asking costs a few instructions."""
-    stride = max(1, trees // 12)
-    return {*range(trees // 2, trees - (mode == "packed" and trees > 3), stride), trees - 1}
+        return votes.lower_sums(trees, leaves, self.base, gain, cut, self.float32_sums)

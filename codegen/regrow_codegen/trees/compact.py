@@ -18,10 +18,10 @@ def compact_tables(splits: Splits) -> tuple[list[Table], np.ndarray]:
     keys = splits.key[nodes]
     palette, choice = np.unique(keys, return_inverse=True)
     if palette.nbytes + narrow(choice).nbytes < keys.nbytes:
-        tables.append(Table("palette", palette, "the distinct thresholds; keys up to one go left"))
+        tables.append(Table("palette", palette, "the distinct thresholds, as rg_split.h describes"))
         tables.append(Table("threshold", narrow(choice), "per split: its place in the palette"))
     else:
-        tables.append(Table("threshold", keys, "keys up to this go left"))
+        tables.append(Table("threshold", keys, "per split, as rg_split.h describes"))
     if splits.limit.dtype.kind == "f":
         tables.append(Table("nan_right", bit_flags(splits.nan_right[nodes]), "one bit per split"))
     return tables, np.arange(len(trees.values))

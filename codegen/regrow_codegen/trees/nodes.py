@@ -116,6 +116,11 @@ class Trees:
         """For each leaf, its row of `values`."""
         return np.cumsum(self.is_leaf) - 1
 
+    @cached_property
+    def first_leaves(self) -> np.ndarray:
+        """Each tree's first row of `values`."""
+        return (self.starts[:-1] + np.arange(self.count)) // 2
+
     def keeping(self, keep: np.ndarray) -> "Trees":
         return Trees(
             self.feature[keep],

@@ -43,7 +43,7 @@ def padded_tables(splits: Splits, depth: int) -> tuple[list[Table], np.ndarray]:
     highest = np.iinfo(splits.key.dtype).max
     tables = [
         Table("feature", narrow(slots.spread(splits.offset, 0)), "per tree and node: the input's byte offset"),
-        Table("threshold", slots.spread(splits.key, highest), "keys up to this go left; a dummy has the highest"),
+        Table("threshold", slots.spread(splits.key, highest), "as rg_split.h describes; a dummy has the highest"),
     ]
     if splits.limit.dtype.kind == "f":
         tables.append(Table("nan_right", bit_flags(slots.spread(splits.nan_right, 0)), "one bit per node"))

@@ -19,7 +19,7 @@ class Splits:
     input: str  # an rg_input_t
     offset: np.ndarray  # of the feature in a row, in bytes
     limit: np.ndarray  # the largest input that goes left, in the input's own type
-    key: np.ndarray  # the same as a key
+    key: np.ndarray  # the threshold as rg_split.h compares it
     nan_right: np.ndarray
 
 
@@ -65,7 +65,7 @@ def lower_splits(trees: Trees, dtype: InputType) -> Splits:
         limit = float_below(trees.threshold)
         key = keys_of(limit)
         if (limit >= 0).all():
-            kind, key = "RG_FLOAT32_POSITIVE", float_bits(limit)
+            kind, key = "RG_FLOAT32_POSITIVE", float_bits(limit) + np.uint32(1)
     else:
         bounds = np.iinfo(dtype)
         trees = without_splits_below(trees, bounds.min)

@@ -24,6 +24,7 @@ class Vote:
     mode: str
     quick: np.ndarray
     context: dict[str, object] = field(default_factory=dict)
+    doubt: int = 0  # in the mode "lead": a bound on the sum's rounding error
 
 
 def vote_bits(weight: int) -> int:
@@ -73,19 +74,18 @@ def _lower_lead(trees: Trees, leaves: LeafTables) -> Vote:
     scaled = leaves.values * (1 << 29 - 2 * low_bits)
     rounded = (scaled != scaled.round()).any(axis=1)
     lead = ((scaled[:, 1] - scaled[:, 0]).round().astype(np.int64) << low_bits) + rounded
-    bounds = _bounds(trees, np.abs(lead)[leaves.outcome], trees.count + 2 << low_bits)
-    return Vote("lead", lead.astype(np.int32), {"bounds": bounds, "start": [0], "exact_ties": True})
+    return Vote("lead", lead.astype(np.int32), {"start": [0], "exact_ties": True}, trees.count + 2 << low_bits)
 
 
 def _reach(trees: Trees, per_leaf: np.ndarray) -> np.ndarray:
-    """The largest value in each tree."""
-    return np.maximum.reduceat(per_leaf, trees.leaf_number[trees.starts[:-1]] + ~trees.is_leaf[trees.starts[:-1]])
+    """The largest magnitude in each tree."""
+    return np.maximum.reduceat(np.abs(per_leaf), trees.first_leaves)
 
 
-def _bounds(trees: Trees, size: np.ndarray, doubt: int) -> np.ndarray:
-    """Per tree: how far from zero the sum must be after it for the later trees not to matter."""
-    reach = _reach(trees, size)
-    return (reach.sum() - np.cumsum(reach) + doubt).astype(np.int32)
+def lead_bounds(trees: Trees, leaves: LeafTables, vote: Vote, order: np.ndarray) -> np.ndarray:
+    """After each tree in that order: how far from zero the lead must be for the later ones not to matter."""
+    reach = _reach(trees, vote.quick.astype(np.int64)[leaves.outcome])[order]
+    return (reach.sum() - np.cumsum(reach) + vote.doubt).astype(np.int32)
 
 
 def lower_float(leaves: LeafTables, layout: str) -> Vote:
@@ -97,7 +97,7 @@ def lower_float(leaves: LeafTables, layout: str) -> Vote:
 
 
 def lower_sums(
-    trees: Trees, leaves: LeafTables, layout: str, base: np.ndarray, gain: float, cut: float | None, narrow_sums: bool
+    trees: Trees, leaves: LeafTables, base: np.ndarray, gain: float, cut: float | None, narrow_sums: bool
 ) -> Vote:
     """For trees whose leaves add up to one score per output, times the gain.
 
@@ -105,26 +105,26 @@ def lower_sums(
     """
     outputs = len(base)
     values = leaves.values[:, 0]
-    reach = _reach(trees, np.abs(values)[leaves.outcome]).reshape(outputs, -1).sum(axis=1)
+    reach = _reach(trees, values[leaves.outcome]).reshape(outputs, -1).sum(axis=1)
     largest = ((reach + np.abs(base)).max() + abs(cut or 0)) * gain
     exponent = max(int(np.frexp(largest)[1]) - (30 if cut is None else 29), -120)
     scale = np.ldexp(gain, -exponent)
     quick = (values * scale).round().astype(np.int32)
     shift = cut if cut and outputs == 1 else 0.0
     vote = Vote("sums" if outputs > 1 else "value" if cut is None else "lead", quick)
+    start = ((base - shift) * scale).round().astype(np.int32)
+    leaves.tables.append(Table("start", start, "per output: its score before any tree"))
     vote.context = {
-        "start": ((base - shift) * scale).round().astype(int).tolist(),
+        "start": start.tolist(),
         "shift": round(shift * scale),
         "exponent": exponent,
+        "quick_at": leaves.add("quick", quick, f"the score, in units of 2^{exponent}"),
     }
-    if layout != "branches":
-        vote.context["quick_at"] = leaves.add("quick", quick, f"the score, in units of 2^{exponent}")
     if cut is not None:
         # A sum kept in float32 may be off by half its last place, 2^5 units, at each addition.
-        doubt = (trees.count // outputs + 2) * (65 if narrow_sums else 1)
+        vote.doubt = (trees.count // outputs + 2) * (65 if narrow_sums else 1)
         vote.context |= {
-            "doubt": doubt,
-            "bounds": _bounds(trees, np.abs(quick)[leaves.outcome].astype(np.int64), doubt) if outputs == 1 else None,
+            "doubt": vote.doubt,
             "exact_at": leaves.add("exact", word_pairs(leaves.values), "the score as a double"),
             "cut": int(np.float64(cut).view(np.uint64)),
             "exact_ties": False,
