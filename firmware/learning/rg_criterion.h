@@ -59,21 +59,25 @@ RG_INLINE rg_sweep_t rg_sweep_start(rg_trainer_t *t) {
     return sweep;
 }
 
-RG_INLINE void rg_sweep_shift(rg_trainer_t *t, rg_sweep_t *sweep, size_t index, uint32_t weight) {
-    const uint32_t left = t->left[index], right = t->total[index] - left;
-    t->left[index] = (uint16_t)(left + weight);
+/* Moves some of a class's total weight to the left. */
+RG_INLINE void rg_sweep_shift(rg_sweep_t *sweep, uint16_t *on_left, uint32_t total, uint32_t weight) {
+    const uint32_t left = *on_left;
+    *on_left = (uint16_t)(left + weight);
     sweep->weight += weight;
 #if RG_ENTROPY
     sweep->left += rg_term(left + weight) - rg_term(left);
-    sweep->right -= rg_term(right) - rg_term(right - weight);
+    sweep->right -= rg_term(total - left) - rg_term(total - left - weight);
 #else
-    sweep->left += weight * (2 * left + weight);
-    sweep->right -= weight * (2 * right - weight);
+    const uint32_t growth = 2 * left + weight;
+    sweep->left += weight * growth;
+    sweep->right -= weight * (2 * total - growth);
 #endif
 }
 
 RG_INLINE void rg_sweep_move(rg_learner_t *l, rg_sweep_t *sweep, size_t sample) {
-    rg_sweep_shift(&l->work.trainer, sweep, rg_target(l, sample), rg_weight(&l->work.trainer, sample));
+    rg_trainer_t *t = &l->work.trainer;
+    const size_t label = rg_target(l, sample);
+    rg_sweep_shift(sweep, &t->left[label], t->total[label], rg_weight(t, sample));
 }
 
 RG_INLINE rg_score_t rg_sweep_numerator(const rg_trainer_t *t, rg_sweep_t sweep) {

@@ -99,7 +99,7 @@ RG_OUTLINE rg_f64_t rg_f64_divide(rg_f64_t a, uint32_t count) {
     uint32_t remainder = 0;
     int exponent = rg_f64_exponent(a) + 53;
     if (!rest) return 0;
-    for (; !(quotient >> 55); exponent--) {
+    for (; rest; exponent--) {
         remainder = remainder << 1 | (uint32_t)(rest >> 63);
         rest <<= 1;
         quotient <<= 1;
@@ -107,6 +107,11 @@ RG_OUTLINE rg_f64_t rg_f64_divide(rg_f64_t a, uint32_t count) {
             remainder -= count;
             quotient |= 1;
         }
+    }
+    /* Only zeros are left to bring down. */
+    for (unsigned bits; !(quotient >> 55); exponent -= (int)bits) {
+        bits = quotient >> 36 ? 9 : 28;
+        quotient = quotient << bits | rg_divide_on(&remainder, count, bits);
     }
     return rg_f64_round(a, quotient | (remainder != 0), exponent);
 }

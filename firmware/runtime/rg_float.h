@@ -91,13 +91,20 @@ static inline float rg_float_from_wide(int64_t value, int exponent) {
     return rg_float_from_fixed(value < 0 ? -(int32_t)size : (int32_t)size, exponent);
 }
 
-/* part / whole with the given bits after the point, rounded down; part <= whole <= 2^31. */
-static inline uint32_t rg_fraction(uint32_t part, uint32_t whole, unsigned bits) {
+/* Carries a long division on for up to 31 more bits, and returns them; *remainder < whole <= 2^31. */
+RG_INLINE uint32_t rg_divide_on(uint32_t *remainder, uint32_t whole, unsigned bits) {
+    uint32_t part = *remainder, quotient = 0;
 #if RG_PC
-    return (uint32_t)(((uint64_t)part << bits) / whole);
+    quotient = (uint32_t)(((uint64_t)part << bits) / whole);
+    part = (uint32_t)(((uint64_t)part << bits) % whole);
+#elif defined(__GNUC__) && defined(__ARM_FEATURE_IDIV) && defined(__ARM_FEATURE_CLZ)
+    for (unsigned step = (unsigned)__builtin_clz((whole - 1) | 1); bits; bits -= step) {
+        if (step > bits) step = bits;
+        part <<= step;
+        quotient = quotient << step | part / whole;
+        part %= whole;
+    }
 #else
-    uint32_t quotient = 0;
-    if (part == whole) return UINT32_C(1) << bits;
     while (bits--) {
         part <<= 1;
         quotient <<= 1;
@@ -106,8 +113,14 @@ static inline uint32_t rg_fraction(uint32_t part, uint32_t whole, unsigned bits)
             quotient++;
         }
     }
-    return quotient;
 #endif
+    *remainder = part;
+    return quotient;
+}
+
+/* part / whole with the given bits after the point, rounded down; part <= whole <= 2^31. */
+static inline uint32_t rg_fraction(uint32_t part, uint32_t whole, unsigned bits) {
+    return part == whole ? UINT32_C(1) << bits : rg_divide_on(&part, whole, bits);
 }
 
 /* Each of the parts over the whole, as floats. */

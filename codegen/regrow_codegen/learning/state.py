@@ -111,7 +111,8 @@ class State:
             members += [Member(name, "uint16", (shape.classes,)) for name in ("left", "total")]
             members.append(Member("present", "uint8", (shape.classes,)))
         if self.histogram:
-            members.append(Member("group_end", "uint16", (shape.classes,)))
+            group = Struct("group", tuple(_scalars("uint16", "size left total")))
+            members.append(Member("group", group, (shape.classes,)))
         if self.blend and self.blend.review:
             members.append(Member("lead", "int32"))
         if shape.task == "value":
