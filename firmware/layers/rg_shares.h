@@ -2,7 +2,7 @@
  *
  * A leaf below the number of classes is pure and is that class. Any other, less that number, is
  * the offset of a record of varints: the total count, then count << class_bits | class for each
- * class, the winner first. A total of 0 marks shares that are no ratios of counts: the number of
+ * class, the largest last. A total of 0 marks shares that are no ratios of counts: the number of
  * classes follows, then each class as a varint with its share as an 8-byte double. */
 #ifndef RG_SHARES_H
 #define RG_SHARES_H
@@ -47,30 +47,32 @@ RG_INLINE size_t rg_shares_class(rg_shares_t shares, uint32_t entry) {
     return (size_t)(entry & ((UINT32_C(1) << shares.class_bits) - 1));
 }
 
-/* Adds the leaf's shares to the votes, a whole vote being weight << bits. Returns the class of a
- * pure leaf, or else the number of classes, and then each share is short by less than the weight. */
+/* Adds the leaf's shares to the votes, a whole vote being weight << bits, and returns its winner.
+ * A mixed leaf's shares are rounded down, each by less than it adds to `doubt`. */
 RG_INLINE size_t rg_shares_vote(rg_shares_t shares, size_t leaf, uint32_t weight, unsigned bits,
-                                uint32_t *votes) {
+                                uint32_t *votes, uint32_t *doubt) {
     if (leaf < shares.classes) {
         votes[leaf] += weight << bits;
         return leaf;
     }
-    size_t at = leaf - shares.classes;
+    size_t at = leaf - shares.classes, winner = 0;
     const uint32_t total = rg_varint(shares.records, &at);
+    *doubt += weight;
     if (shares.doubles && !total) {
         for (uint32_t left = rg_varint(shares.records, &at); left; left--) {
-            const size_t index = (size_t)rg_varint(shares.records, &at);
+            winner = (size_t)rg_varint(shares.records, &at);
             const rg_f64_t share = rg_shares_double(shares, &at);
             const int shift = -rg_f64_exponent(share) - (int)bits;
-            if (shift < 64) votes[index] += weight * (uint32_t)(rg_f64_mantissa(share) >> shift);
+            if (shift < 64) votes[winner] += weight * (uint32_t)(rg_f64_mantissa(share) >> shift);
         }
     }
     for (uint32_t left = total; left;) {
         const uint32_t entry = rg_varint(shares.records, &at), count = entry >> shares.class_bits;
-        votes[rg_shares_class(shares, entry)] += weight * rg_fraction(count, total, bits);
+        winner = rg_shares_class(shares, entry);
+        votes[winner] += weight * rg_fraction(count, total, bits);
         left -= count;
     }
-    return shares.classes;
+    return winner;
 }
 
 /* Adds the leaf's shares to the sums as scikit-learn does. */

@@ -40,15 +40,14 @@ RG_INLINE uint32_t rg_threshold(rg_splits_t splits, size_t node) {
     return splits.palette.width ? rg_get(splits.palette, (size_t)entry) : entry;
 }
 
-/* The highest value, as rg_read_key sees it, that is compared as it stands. */
+/* The highest value, as rg_key_at sees it, that is compared as it stands. */
 RG_INLINE uint32_t rg_plain_limit(rg_input_t input) {
     return input == RG_FLOAT32 ? RG_INFINITY << 1 : RG_INFINITY;
 }
 
-/* Reads the node's input. Returns false for NaN, and in RG_FLOAT32_POSITIVE for a negative number. */
-RG_INLINE bool rg_read_key(rg_splits_t splits, size_t node, const void *x, uint32_t plain, uint32_t *key) {
-    const void *at = (const uint8_t *)x + (size_t)rg_get(splits.feature, node);
-    switch (splits.input) {
+/* Reads one input. Returns false for NaN, and in RG_FLOAT32_POSITIVE for a negative number. */
+RG_INLINE bool rg_key_at(rg_input_t input, const void *at, uint32_t plain, uint32_t *key) {
+    switch (input) {
     case RG_FLOAT32:
         *key = rg_key(rg_bits(*(const float *)at));
         return (uint32_t)(rg_bits(*(const float *)at) << 1) <= plain;
@@ -57,12 +56,16 @@ RG_INLINE bool rg_read_key(rg_splits_t splits, size_t node, const void *x, uint3
         return *key <= plain;
     case RG_INT16:
     case RG_CODE16:
-        *key = *(const uint16_t *)at ^ (splits.input == RG_INT16 ? 0x8000u : 0);
-        return splits.input == RG_INT16 || *key != 0xffffu;
+        *key = *(const uint16_t *)at ^ (input == RG_INT16 ? 0x8000u : 0);
+        return input == RG_INT16 || *key != 0xffffu;
     default:
-        *key = *(const uint8_t *)at ^ (splits.input == RG_INT8 ? 0x80u : 0);
-        return splits.input != RG_CODE8 || *key != 0xffu;
+        *key = *(const uint8_t *)at ^ (input == RG_INT8 ? 0x80u : 0);
+        return input != RG_CODE8 || *key != 0xffu;
     }
+}
+
+RG_INLINE bool rg_read_key(rg_splits_t splits, size_t node, const void *x, uint32_t plain, uint32_t *key) {
+    return rg_key_at(splits.input, (const uint8_t *)x + (size_t)rg_get(splits.feature, node), plain, key);
 }
 
 RG_INLINE bool rg_key_goes_right(rg_splits_t splits, size_t node, uint32_t key) {

@@ -14,11 +14,9 @@ RG_INLINE bool rg_beyond(int32_t lead, uint32_t bound) {
 /* Counts one leaf of a forest's vote. Returns true, with the winner, once a class has a majority.
  * Shares are only ever rounded down, so such a majority is sure. */
 static inline bool rg_votes_cast(rg_shares_t shares, size_t leaf, unsigned bits, uint32_t trees,
-                                 uint32_t *votes, uint32_t *rounded, size_t *winner) {
-    *winner = rg_shares_vote(shares, leaf, 1, bits, votes);
-    if (*winner < shares.classes) return votes[*winner] > trees << (bits - 1);
-    ++*rounded;
-    return false;
+                                 uint32_t *votes, uint32_t *doubt, size_t *winner) {
+    *winner = rg_shares_vote(shares, leaf, 1, bits, votes, doubt);
+    return votes[*winner] > trees << (bits - 1);
 }
 
 /* The first class with the most votes, or `classes` if rounding could have changed that.

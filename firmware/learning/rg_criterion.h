@@ -178,6 +178,7 @@ RG_INLINE rg_sweep_t rg_best_sweep(const rg_trainer_t *t) {
 #if RG_EXACT && RG_TASK == RG_CLASSIFY && !RG_ENTROPY
 /* One side's weighted Gini impurity, with each rounding that scikit-learn's doubles make. */
 RG_OUTLINE rg_f64_t rg_gini_side(uint32_t squares, uint32_t weight) {
+    if (squares == weight * weight) return 0;
     const rg_f64_t purity = rg_f64_divide(rg_f64_from_count(squares), weight * weight);
     return rg_f64_multiply(rg_f64_from_count(weight), rg_f64_subtract(RG_F64_ONE, purity));
 }

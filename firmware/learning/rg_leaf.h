@@ -22,21 +22,22 @@ static inline size_t rg_heaviest_class(const rg_trainer_t *t) {
 
 /* A class, or a record of rg_shares.h. The plan leaves room for the records of any samples. */
 static inline rg_leaf_t rg_leaf(rg_trainer_t *t, rg_bank_t *bank) {
+    const size_t heaviest = rg_heaviest_class(t);
 #if RG_EXACT
     if (t->classes > 1) {
         const rg_leaf_t leaf = (rg_leaf_t)(RG_CLASSES + t->record_end);
         rg_put_varint(t, bank->records, t->weight);
-        for (size_t i = 0; i < t->classes; i++) {
-            const size_t index = rg_heaviest_class(t);
+        for (size_t i = 0; i <= t->classes; i++) {
+            const size_t index = i < t->classes ? t->present[i] : heaviest;
+            if ((index == heaviest) != (i == t->classes)) continue;
             rg_put_varint(t, bank->records, (uint32_t)t->total[index] << RG_CLASS_BITS | index);
-            t->total[index] = 0;
         }
         return leaf;
     }
 #else
     (void)bank;
 #endif
-    return (rg_leaf_t)rg_heaviest_class(t);
+    return (rg_leaf_t)heaviest;
 }
 
 #elif RG_TASK == RG_REGRESS

@@ -20,16 +20,14 @@ static inline uint32_t rg_learned_vote(const rg_bank_t *bank, const rg_x_t *x, u
     rg_row(&row, x);
     rg_clear(votes, RG_CLASSES);
     for (size_t tree = 0; tree < bank->trees; tree++) {
-        const size_t pure = rg_shares_vote(rg_bank_shares(bank), rg_bank_leaf(bank, tree, &row), bank->weight, RG_VOTE_BITS, votes);
-        if (pure == RG_CLASSES) {
-            doubt += bank->weight;
-        } else if (winner && votes[pure] > half) {
-            *winner = pure;
+        const size_t leader = rg_shares_vote(rg_bank_shares(bank), rg_bank_leaf(bank, tree, &row), bank->weight, RG_VOTE_BITS, votes, &doubt);
+        if (winner && votes[leader] > half) {
+            *winner = leader;
             return doubt;
         }
     }
 #if RG_MAX_FACTORY_WEIGHT
-    if (bank->factory_weight) doubt += bank->factory_weight * rg_factory_vote(x, bank->factory_weight, votes);
+    if (bank->factory_weight) doubt += rg_factory_vote(x, bank->factory_weight, votes);
 #endif
     return doubt;
 }

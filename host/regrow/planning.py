@@ -183,5 +183,5 @@ def _stances(task: str, size: Size, factory_trees: int) -> tuple[tuple[int, int,
         return rounded.numerator, rounded.denominator
 
     if size.trees == 1:
-        return (1, *per_tree(3, 2)), (min(8, most), *per_tree(1, 1)), (4, 0, 1)
+        return (1, *per_tree(2, 1)), (min(8, most), *per_tree(3, 2)), (4, 0, 1)
     return (1, *per_tree(1, 1)), (4, *per_tree(1, 2)), (4, 0, 1)

@@ -58,7 +58,7 @@ def as_rows(interface: Interface, X: Any, keep_doubles: bool = False) -> np.ndar
     if dtype.kind != "f" and rows.dtype != dtype:
         with np.errstate(invalid="ignore"):
             _refuse(interface, rows, rows.astype(dtype) != rows, f"which input_type {dtype} cannot hold")
-    elif not all(interface.takes_nan):
+    elif not all(interface.takes_nan) and not np.isfinite([rows.min(initial=0), rows.max(initial=0)]).all():
         bad = ~np.isfinite(rows) & ~np.array(interface.takes_nan)
         _refuse(interface, rows, bad, "for which the source model has no answer; put a SimpleImputer in its Pipeline")
     if keep_doubles and dtype.kind == "f" and rows.dtype == np.float64:

@@ -12,7 +12,7 @@ from ..graph import Layer, Lowered, Site, Tensor
 from ..limits import AUTO_PADDED_BYTES, MAX_BRANCHES_NODES, MAX_PADDED_BYTES, MAX_PADDED_DEPTH
 from ..trees import votes
 from ..trees.branches import plan_branches
-from ..trees.compact import compact_tables
+from ..trees.compact import compact_tables, walks_abreast
 from ..trees.leaves import LeafTables
 from ..trees.nodes import Trees
 from ..trees.padded import padded_bytes, padded_tables
@@ -80,6 +80,7 @@ class Forest(Layer):
             leaves.tables.append(Table("bound", bounds, "per tree: the lead that decides after it"))
         tables = tables + leaves.tables if walks else []
         context["walks"] = walks
+        context["lanes"] = layout != "padded" and walks_abreast(trees, site.inputs[0].size)
         context["has"] = {table.name for table in tables}
 
         count = f"{trees.count:,} tree{'s' * (trees.count > 1)}"

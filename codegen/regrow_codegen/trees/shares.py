@@ -34,7 +34,7 @@ def encode_shares(shares: np.ndarray, weight: np.ndarray, classes: int) -> tuple
     for row in np.flatnonzero((shares.max(axis=1) != 1) | ((shares != 0).sum(axis=1) != 1)):
         leaves[row] = classes + len(records)
         present = np.flatnonzero(shares[row])
-        present = present[np.argsort(-shares[row, present], kind="stable")]
+        present = present[np.argsort(shares[row, present], kind="stable")]
         if ratios[row]:
             entries = (counts[row, present] << bits | present).tolist()
             records += b"".join(map(varint, [int(counts[row].sum()), *entries]))
