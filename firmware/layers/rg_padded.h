@@ -35,13 +35,12 @@ RG_INLINE rg_table_t rg_from_one(rg_table_t table) {
 
 /* The number of the node that x reaches, or 0 if rg_read_key turns an input down. */
 RG_INLINE size_t rg_padded_descend(rg_splits_t splits, unsigned depth, const void *x) {
-    const bool floats = splits.input == RG_FLOAT32 || splits.input == RG_FLOAT32_POSITIVE;
     uint32_t plain = rg_plain_limit(splits.input), key;
     size_t number = 1;
     splits.feature = rg_from_one(splits.feature);
     splits.threshold = rg_from_one(splits.threshold);
 #ifdef RG_PADDED_THUMB1_H
-    if (floats) {
+    if (splits.input == RG_FLOAT32 || splits.input == RG_FLOAT32_POSITIVE) {
         number = rg_thumb1_levels(splits, depth < 8 ? depth : 8, number, x);
         return depth > 8 && number ? rg_thumb1_levels(splits, depth - 8, number, x) : number;
     }

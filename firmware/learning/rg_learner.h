@@ -14,7 +14,7 @@
 
 #define RG_NO_BUDGET UINT32_MAX
 
-enum { RG_DEDUPLICATE, RG_EXAMINE, RG_ACT, RG_ENLIST, RG_PLANT, RG_GROW, RG_CHECK };
+enum { RG_MEASURE, RG_DEDUPLICATE, RG_EXAMINE, RG_ACT, RG_ENLIST, RG_PLANT, RG_GROW, RG_CHECK };
 
 /* The label is as the model's calls give it: an integer, an enum, or the bits of a value. */
 static inline rg_status_t rg_learner_add(rg_learner_t *l, const rg_x_t *x, uint32_t label) {
@@ -97,9 +97,12 @@ static inline void rg_plant(rg_learner_t *l) {
     t->depth = RG_DEPTH;
     for (size_t i = 0; RG_BOOTSTRAP && i < count; i++) t->index[i] = l->order[rg_random(&t->random) % count];
 #if RG_TASK == RG_ISOLATE
+    /* A blend draws as many of the user's as of the factory's, or the fewer would look unusual. */
+    if (RG_BLEND) count = 2 * RG_MIN(count - RG_FACTORY_SAMPLES, RG_FACTORY_SAMPLES);
     count = RG_MIN(count, RG_SUBSAMPLE);
     for (size_t i = 0; i < count; i++) {
-        const size_t drawn = i + (size_t)(rg_random(&t->random) % (t->samples - i));
+        size_t drawn = i + (size_t)(rg_random(&t->random) % (t->samples - i));
+        while (RG_BLEND && rg_is_own(t->index[drawn]) != (i & 1)) drawn = drawn + 1 < t->samples ? drawn + 1 : i;
         const rg_slot_t sample = t->index[drawn];
         t->index[drawn] = t->index[i];
         t->index[i] = sample;
@@ -115,6 +118,12 @@ static inline rg_status_t rg_train_step(rg_learner_t *l, uint32_t *spent) {
     rg_bank_t *bank = rg_idle_bank(l);
     *spent += 1u + (t->phase == RG_GROW ? (uint32_t)(t->end - t->start) : l->count);
     switch (t->phase) {
+#if RG_BLEND
+    case RG_MEASURE:
+        rg_neighbours_fit(l, t->feature++);
+        t->phase += t->feature == RG_FEATURES;
+        return RG_BUSY;
+#endif
     case RG_ENLIST:
         rg_enlist(l);
         t->phase++;
@@ -154,7 +163,7 @@ RG_OUTLINE rg_status_t rg_learner_train(rg_learner_t *l, uint32_t budget) {
         rg_fill(bank, 0, sizeof *bank);
         bank->trees = RG_TREES;
         bank->weight = 1;
-        l->work.trainer.phase = RG_BLEND ? RG_DEDUPLICATE : RG_ENLIST;
+        l->work.trainer.phase = RG_BLEND ? RG_MEASURE : RG_ENLIST;
         l->activity = RG_TRAINING;
     }
     do status = rg_train_step(l, &spent); while (status == RG_BUSY && (budget == RG_NO_BUDGET || spent < budget));

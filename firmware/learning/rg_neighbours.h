@@ -12,10 +12,29 @@ enum { RG_LEFT_OUT = 1, RG_CONTRADICTS = 2 };
 
 #if RG_FLOATS && !RG_QUANTISED
 /* Gaps between keys say little, so floats are compared on an 8-bit grid. */
+static inline void rg_neighbours_fit(rg_learner_t *l, size_t feature) {
+    /* The factory's grid, widened where the user's samples lie beyond it. */
+    const uint32_t grid = rg_get(RG_CONSTANT(RG_COARSE_GRID), feature);
+    rg_code_t low = rg_key(rg_bits(rg_float_from_fixed((int32_t)grid >> 8, (int8_t)grid)));
+    rg_code_t high = rg_key(rg_bits(rg_float_from_fixed(((int32_t)grid >> 8) + 0xfe, (int8_t)grid)));
+    for (size_t sample = 0; sample < l->count; sample++) {
+        const rg_code_t code = l->code[feature][sample];
+        if (rg_is_missing(code)) continue;
+        low = RG_MIN(low, code);
+        high = RG_MAX(high, code);
+    }
+    for (int exponent = (int8_t)grid;; exponent++) {
+        const int32_t offset = rg_float_to_fixed(rg_key_bits(low), -exponent);
+        if (offset <= -0x800000 || offset >= 0x7fff00 || rg_float_to_fixed(rg_key_bits(high), -exponent) > offset + 0xfe) continue;
+        l->work.trainer.scratch.survey.grid[feature] = (uint32_t)offset << 8 | (uint8_t)exponent;
+        return;
+    }
+}
+
 static inline uint8_t rg_coarse(const rg_learner_t *l, size_t feature, size_t sample) {
     const rg_code_t code = rg_code(l, feature, sample);
     if (rg_is_missing(code)) return 0xff;
-    return (uint8_t)rg_grid_step(rg_get(RG_CONSTANT(RG_COARSE_GRID), feature), rg_key_bits(code), 0xfe);
+    return (uint8_t)rg_grid_step(l->work.trainer.scratch.survey.grid[feature], rg_key_bits(code), 0xfe);
 }
 
 RG_INLINE void rg_neighbours_prepare(rg_learner_t *l, size_t sample) {
@@ -27,6 +46,11 @@ RG_INLINE int32_t rg_place(const rg_learner_t *l, size_t feature, size_t sample,
     return own ? l->work.trainer.scratch.survey.coarse[sample][feature] : rg_coarse(l, feature, sample);
 }
 #else
+RG_INLINE void rg_neighbours_fit(rg_learner_t *l, size_t feature) {
+    (void)l;
+    (void)feature;
+}
+
 RG_INLINE void rg_neighbours_prepare(rg_learner_t *l, size_t sample) {
     (void)l;
     (void)sample;
@@ -53,7 +77,9 @@ RG_OUTLINE bool rg_is_repeat(const rg_learner_t *l, size_t rank) {
     const size_t sample = l->order[rank];
     for (size_t earlier = rank - RG_MIN(rank, RG_WINDOW); earlier < rank; earlier++) {
         const size_t other = l->order[earlier];
-        if (l->target[other] == l->target[sample] && !rg_distance(l, sample, other, true, 1)) return true;
+        size_t feature = 0;
+        while (feature < RG_FEATURES && l->code[feature][other] == l->code[feature][sample]) feature++;
+        if (feature == RG_FEATURES && l->target[other] == l->target[sample]) return true;
     }
     return false;
 }

@@ -64,9 +64,15 @@ static inline rg_status_t rg_link_change(rg_request_t *r, rg_learner_t *l, uint8
         if (l->activity) return RG_BUSY;
         return rg_labels_find(l, r->argument, NULL) < RG_CLASSES ? RG_OK : RG_FULL;
 #endif
+    /* Each of these two first carries the other on, should a host have left it unfinished. */
     case RG_RETRAIN:
+        if (l->activity == RG_SAVING && r->storage) rg_learner_save_step(l, r->storage, false);
         return rg_learner_train(l, r->argument);
     case RG_SAVE:
+        if (l->activity == RG_TRAINING) {
+            rg_learner_train(l, UINT32_C(1000) * (uint16_t)r->argument);
+            return RG_BUSY;
+        }
         if (!r->storage) return RG_REFUSED;
         /* The argument bounds the steps, so that the reply is never long in coming. */
         do status = rg_learner_save_step(l, r->storage, false); while (status == RG_BUSY && ++*value < r->argument);

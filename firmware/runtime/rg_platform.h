@@ -9,9 +9,13 @@
 /* RG_INLINE marks code that constant arguments specialise. RG_OUTLINE marks code that must stay
  * out of its caller, because it is rare or because its loop needs every register. */
 #if defined(__GNUC__) && defined(__OPTIMIZE__)
-#define RG_INLINE static inline __attribute__((always_inline))
+#define RG_INLINE static inline __attribute__((always_inline, unused))
 #define RG_OUTLINE static __attribute__((noinline, unused))
 #define RG_RARE(condition) __builtin_expect(!!(condition), 0)
+#elif defined(__GNUC__)
+#define RG_INLINE static inline __attribute__((unused))
+#define RG_OUTLINE static __attribute__((unused))
+#define RG_RARE(condition) (condition)
 #else
 #define RG_INLINE static inline
 #define RG_OUTLINE static inline

@@ -55,6 +55,8 @@ class Device(Session):
         if model is not None and Description.of(model.graph).signature != description.signature:
             raise RegrowError(f"The board on {line.port} runs another model than this one. Flash it with this one first.")
         super().__init__(channel, description, model)
+        if description.shape and self.state().busy:
+            self._changed()  # finishes what an interrupted command left
 
     def __enter__(self) -> Self:
         return self

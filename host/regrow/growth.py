@@ -10,6 +10,7 @@ from regrow_codegen.learning.plan import Growth
 
 INT_MAX = 2**31 - 1
 CRITERIA = ("gini", "entropy", "log_loss", "squared_error", "friedman_mse")
+BLEND_CONTAMINATION = 0.05  # for "auto", whose own rule takes the rows to be one cluster
 MOST_BLEND_FEATURES = 20  # searched per node; more gained nothing in the measurements
 
 
@@ -20,8 +21,9 @@ def tree_seeds(random_state: object, trees: int, forest: bool) -> tuple[int, ...
     return tuple(int(np.random.RandomState(each).randint(0, INT_MAX)) for each in seeds)
 
 
-def isolating_growth(estimator: Any, trees: int, samples: int) -> Growth:
-    contamination = 0.0 if estimator.contamination == "auto" else float(estimator.contamination)
+def isolating_growth(estimator: Any, trees: int, samples: int, blends: bool) -> Growth:
+    automatic = BLEND_CONTAMINATION if blends else 0.0
+    contamination = automatic if estimator.contamination == "auto" else float(estimator.contamination)
     seeds = tree_seeds(estimator.random_state, trees, forest=True)
     subsample = min(int(estimator.max_samples_), samples) if estimator.max_samples != "auto" else min(256, samples)
     return Growth(seeds, 1, random_splits=True, subsample=max(subsample, 2), contamination=contamination)

@@ -140,7 +140,7 @@ def _learner(
         review = task == "classes" and (size.trees < 3 or 1 << size.depth < 16 * classes)
         blend = Blend(*samples, data.low, data.high, stances, review)
     if task == "anomaly":
-        rules = growth.isolating_growth(estimator, size.trees, size.capacity + (len(blend.rows) if blend else 0))
+        rules = growth.isolating_growth(estimator, size.trees, size.capacity + (len(blend.rows) if blend else 0), blend is not None)
     elif blend:
         rules = growth.blending_growth(size.trees, features, 3 * stances[0][0] if task == "value" else 1)
     else:

@@ -24,6 +24,7 @@ from .rows import as_rows, listed
 class State:
     samples: int
     learned: bool  # whether learned trees are in service
+    busy: bool  # with a training or a save
     spares: tuple[int | str, ...]  # the spare labels that have been claimed
     loaded: str  # what loading the storage gave at boot: "ok", "empty", "stale", "foreign" or "damaged"
 
@@ -140,7 +141,7 @@ class Session(ABC):
             name.rstrip(b"\0").decode(errors="replace") if name_bytes else number
             for number, name in struct.iter_unpack(f"<i{name_bytes}s", reply.data[4:])
         )
-        return State(reply.value, bool(reply.data[0]), spares, Status(reply.data[2]).name.lower())
+        return State(reply.value, bool(reply.data[0]), bool(reply.data[1]), spares, Status(reply.data[2]).name.lower())
 
     def samples(self) -> tuple[np.ndarray, np.ndarray]:
         """The stored rows and their labels, oldest first."""

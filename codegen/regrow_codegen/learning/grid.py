@@ -6,9 +6,12 @@ MAX_OFFSET = 2**22  # keeps every step exact in a float32
 
 
 def fit_grid(low: np.ndarray, high: np.ndarray, steps: int, integers: bool) -> tuple[int, ...]:
-    """Per feature, the finest grid that covers the range and an eighth more, as a grid word."""
+    """Per feature, the finest grid that covers the range with a margin, as a grid word.
+
+    Users' readings stray beyond the factory's. 16 bits can afford eight times the range, and 8 bits an eighth more.
+    """
     size = np.maximum(np.abs(low), np.abs(high))
-    span = np.where(high > low, (high - low) * 1.125, np.maximum(size, 1))
+    span = np.where(high > low, (high - low) * (8 if steps > 256 else 1.125), np.maximum(size, 1))
     finest = np.maximum(span / (steps - 2), size / (MAX_OFFSET - steps))
     exponent = np.ceil(np.log2(finest)).clip(0 if integers else -120, 120).astype(np.int64)
     offset = np.round(np.ldexp(low / 2 + high / 2, -exponent)).astype(np.int64) - steps // 2

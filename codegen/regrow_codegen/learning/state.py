@@ -145,6 +145,7 @@ class State:
                 survey += [Member(name, "uint16", (shape.classes,)) for name in ("taught", "backed", "contrary")]
             survey.append(Member("mark", "uint8", (self.samples,)))
             if shape.code == "uint32":
+                survey.append(Member("grid", "uint32", (shape.features,)))
                 survey.append(Member("coarse", "uint8", (shape.capacity, shape.features)))
             members.append(Member("survey", Struct("survey", tuple(survey))))
         return Struct("scratch", tuple(members), union=True)

@@ -1,0 +1,84 @@
+"""Tables as people and spreadsheets save them read as clean ones do."""
+
+import numpy as np
+import pytest
+
+from regrow import RegrowError
+from regrow.dataset import read_dataset
+
+CLEAN = "size,weight,room,kind\n1.5,1200,hall,cat\n2.25,,attic,dog\n-3,4500.5,hall,cat\n4,7,hall,dog\n5,8,attic,cat\n6,9,attic,dog\n"
+LINES = CLEAN.splitlines(keepends=True)
+
+
+def read(tmp_path, content, target="kind", ignore=(), decimal=None, notes=None):
+    (tmp_path / "t.csv").write_bytes(content if isinstance(content, bytes) else content.encode())
+    return read_dataset(tmp_path / "t.csv", target, ignore, "auto", decimal, (notes if notes is not None else []).append)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN,
+        CLEAN.replace(",", ";"),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", ";").replace(".", ","),
+        CLEAN.replace(",", " , "),
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", ",\n"),
+        CLEAN.replace("\n", "\n\n,,,\n"),
+        CLEAN.replace(",,", ",N/A,"),
+        CLEAN.replace("1200", '"1,200"'),
+        CLEAN.replace("5,8,attic,cat", "5,8,Attic,CAT"),
+        CLEAN.upper().replace("HALL", "hall").replace("ATTIC", "attic").replace("CAT", "cat").replace("DOG", "dog"),
+        "Pets of 2024\n\n" + CLEAN,
+        "Pets,,,\nExported by the clinic, in May,,\n" + CLEAN,
+        "".join(LINES[:3] + LINES[:1] + LINES[3:]),
+        "".join(f"{number - 1 if number else ''},{line}" for number, line in enumerate(LINES)),
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.encode("utf-16"),
+    ],
+)
+def test_it_reads_as_the_clean_file(tmp_path, content):
+    data = read(tmp_path, content)
+    expected = [[1.5, 1200, 1], [2.25, np.nan, 0], [-3, 4500.5, 1], [4, 7, 1], [5, 8, 0], [6, 9, 0]]
+    np.testing.assert_array_equal(data.features, expected)
+    assert data.labels.tolist() == ["cat", "dog"] * 3
+    assert data.categories == ((), (), ("attic", "hall"))
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "is empty"),
+        (LINES[0], "header and no rows"),
+        (CLEAN.replace("kind", "sort"), "No column is named 'kind'.*'sort'"),
+        ("".join(LINES[1:]), "no header row"),
+        (CLEAN + "7,8\n", "Line 8 .* has 2 fields"),
+        (CLEAN.replace("4,7", "4,7 kg"), "Line 5 .*'7 kg' for 'weight'"),
+        (CLEAN.replace("4,7", "4,1e60"), "Line 5 .*too large"),
+        (CLEAN.replace("room", "size"), "two columns named 'size'"),
+        (CLEAN.replace("hall", "2024-01-02").replace("attic", "3/1/2024"), "dates.*--ignore 'room'"),
+        ("size;kind\n1,200;cat\n3,400;dog\n", "Line 2 .*'1,200'.*--decimal"),
+        (b"PK\x03\x04 a workbook", "Save it as CSV"),
+    ],
+)
+def test_what_is_unclear_is_refused_with_its_cause(tmp_path, content, cause):
+    with pytest.raises(RegrowError, match=cause):
+        read(tmp_path, content)
+
+
+@pytest.mark.parametrize(("decimal", "expected"), [(",", [1.25, 3.5]), (".", [1250, 3500])])
+def test_the_decimal_option_settles_it(tmp_path, decimal, expected):
+    assert read(tmp_path, "size;kind\n1,250;cat\n3,500;dog\n", decimal=decimal).features["size"].tolist() == expected
+
+
+def test_rows_without_a_label_are_left_out_aloud(tmp_path):
+    notes = []
+    assert len(read(tmp_path, CLEAN + "7,8,hall,\n", notes=notes).labels) == 6
+    assert any("1 rows have no 'kind'" in note for note in notes)
+
+
+def test_the_targets_values_choose_the_task(tmp_path):
+    assert not read(tmp_path, CLEAN, "size").classifies
+    assert read(tmp_path, "a,b\n0.5,10\n0.7,30\n", "b").labels.tolist() == [10, 30]
+    assert read(tmp_path, "a,b\n0.5,None\n0.7,a\n0.9,A\n", "b").labels.tolist() == ["None", "a", "A"]
