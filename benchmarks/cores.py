@@ -74,7 +74,9 @@ def link_arm(core: str, sources: Mapping[str, str], entries: Sequence[str]) -> I
     compiler = toolchain.system_tool("arm-none-eabi-gcc", "gcc-arm-none-eabi libnewlib-arm-none-eabi")
     command = [compiler, *ARM[core], *FLAGS, "--specs=nano.specs", "--specs=nosys.specs", "-nostartfiles", "-Tlink.ld"]
     command += [f"-Wl,-e,{entries[0]}", *(f"-Wl,-u,{entry}" for entry in entries), *_units(sources), "-lm"]
-    return read_image(toolchain.build(command, {**sources, **toolchain.shipped("regrow_boards", "virtual/link.ld")}, ".elf"))
+    return read_image(
+        toolchain.build(command, {**sources, **toolchain.shipped("regrow_boards", "virtual/link.ld")}, ".elf")
+    )
 
 
 def measure(core: str, subject: Subject) -> Measured:

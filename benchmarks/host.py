@@ -3,6 +3,7 @@
 import tempfile
 import timeit
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -34,7 +35,7 @@ def seconds(call: Callable[[], object], repeat: int = 5) -> float:
 
 def predicting() -> list[tuple[str, float, float]]:
     X, y = make_classification(ROWS, 20, n_informative=10, n_classes=4, random_state=0)
-    values = make_regression(ROWS, 20, random_state=0)
+    Z, z = make_regression(ROWS, 20, random_state=0)
     cases: list[tuple[str, Any, np.ndarray, np.ndarray]] = [
         ("tree, depth 6", DecisionTreeClassifier(max_depth=6), X, y),
         ("tree, depth 10", DecisionTreeClassifier(max_depth=10), X, y),
@@ -43,9 +44,9 @@ def predicting() -> list[tuple[str, float, float]]:
         ("30 trees, depth 8", RandomForestClassifier(30, max_depth=8), X, y),
         ("100 trees, depth 10", RandomForestClassifier(100, max_depth=10), X, y),
         ("50 trees, no depth limit", RandomForestClassifier(50), X, y),
-        ("10 regression trees, depth 6", RandomForestRegressor(10, max_depth=6), *values),
-        ("20 regression trees, no depth limit", RandomForestRegressor(20), *values),
-        ("gradient boosting", GradientBoostingRegressor(), *values),
+        ("10 regression trees, depth 6", RandomForestRegressor(10, max_depth=6), Z, z),
+        ("20 regression trees, no depth limit", RandomForestRegressor(20), Z, z),
+        ("gradient boosting", GradientBoostingRegressor(), Z, z),
         ("histogram boosting", HistGradientBoostingClassifier(max_iter=30), X, y),
         ("isolation forest", IsolationForest(), X, y),
         ("scaler and logistic regression", make_pipeline(StandardScaler(), LogisticRegression()), X, y),
@@ -55,12 +56,14 @@ def predicting() -> list[tuple[str, float, float]]:
         np.random.seed(0)
         compiled = regrow.convert(estimator.fit(rows[:5000], labels[:5000])).compile()
         narrow = rows.astype(np.float32)
-        found.append((name, *(seconds(lambda: each.predict(narrow)) for each in (estimator, compiled))))  # noqa: B023
+        found.append((name, seconds(partial(estimator.predict, narrow)), seconds(partial(compiled.predict, narrow))))
     return found
 
 
 def converting(trees: int, layout: Any) -> tuple[int, float]:
-    forest = RandomForestClassifier(trees, random_state=0).fit(*make_classification(3000, 20, n_informative=10, n_classes=4, flip_y=0.05, random_state=0))
+    forest = RandomForestClassifier(trees, random_state=0).fit(
+        *make_classification(3000, 20, n_informative=10, n_classes=4, flip_y=0.05, random_state=0)
+    )
     with tempfile.TemporaryDirectory() as folder:
         took = seconds(lambda: regrow.convert(forest, layout=layout).emit(folder), repeat=2)
     return sum(tree.tree_.node_count for tree in forest.estimators_), took
@@ -70,15 +73,28 @@ def main() -> None:
     with threadpool_limits(1):
         predicted = predicting()
         trained = [(case.name, *training.on_host(case)) for case in training.cases()]
-        converted = [(layout, *converting(trees, layout)) for layout, trees in (("auto", 10), ("auto", 100), ("auto", 1000), ("branches", 100))]
+        converted = [
+            (layout, *converting(trees, layout))
+            for layout, trees in (("auto", 10), ("auto", 100), ("auto", 1000), ("branches", 100))
+        ]
     header = ["", "scikit-learn, ms", "Regrow, ms", "gain"]
-    print_table(f"Predicting {ROWS:,} rows", header, [[name, f"{a * 1e3:.1f}", f"{b * 1e3:.1f}", f"{a / b:.1f}x"] for name, a, b in predicted])
+    print_table(
+        f"Predicting {ROWS:,} rows",
+        header,
+        [[name, f"{a * 1e3:.1f}", f"{b * 1e3:.1f}", f"{a / b:.1f}x"] for name, a, b in predicted],
+    )
     print_table("Fitting a tree", header, [[name, f"{a:.2f}", f"{b:.2f}", f"{a / b:.1f}x"] for name, a, b in trained])
-    print_table("Converting and emitting a forest", ["layout", "nodes", "seconds"], [[name, f"{nodes:,}", f"{took:.2f}"] for name, nodes, took in converted])
+    print_table(
+        "Converting and emitting a forest",
+        ["layout", "nodes", "seconds"],
+        [[name, f"{nodes:,}", f"{took:.2f}"] for name, nodes, took in converted],
+    )
     print()
     at_least("predicting, the least gain", min(a / b for _, a, b in predicted), 2)
     at_least("fitting, the least gain", min(a / b for _, a, b in trained), 2)
-    at_most("seconds to convert and emit 100,000 nodes", max(took * 100_000 / nodes for _, nodes, took in converted[1:]), 5)
+    at_most(
+        "seconds to convert and emit 100,000 nodes", max(took * 100_000 / nodes for _, nodes, took in converted[1:]), 5
+    )
     finish()
 
 

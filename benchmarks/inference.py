@@ -57,10 +57,8 @@ def real_cases() -> Iterator[Case]:
         ("appliances", "Appliances", []),
     ):
         table = real_table(name)
-        if table is None:
-            raise SystemExit("Set REGROW_DATA to the folder that holds tables/.")
         table = table.dropna()
-        X, short = table.drop(columns=[target, *ignored]).select_dtypes("number").to_numpy(), name.partition("_")[0]
+        X, short = (table.drop(columns=[target, *ignored]).select_dtypes("number").to_numpy(), name.partition("_")[0])
         if name == "appliances":
             yield Case(f"{short} forest", RandomForestRegressor(10, max_depth=6), X, table[target].to_numpy())
         else:
@@ -104,24 +102,45 @@ def main() -> None:
         if name == "best peer":
             return [min(column) for column in zip(*(figures(core, peer, what) for peer in PEERS), strict=True)]
         found = [result.get((core, name)) for result in results]
-        pick = {"mean": lambda m: m.counts.mean(), "worst": lambda m: m.counts.max(), "cycles": lambda m: m.cycles, "flash": lambda m: m.flash}
+        pick = {
+            "mean": lambda m: m.counts.mean(),
+            "worst": lambda m: m.counts.max(),
+            "cycles": lambda m: m.cycles,
+            "flash": lambda m: m.flash,
+        }
         return [float(pick[what](measured)) if measured else np.inf for measured in found]
 
-    def gain(core: str, name: str, what: str = "mean", over: str = "best peer", count: int | None = None) -> list[float]:
-        return [theirs / ours for theirs, ours in zip(figures(core, over, what), figures(core, name, what), strict=True) if ours < np.inf][:count]
+    def gain(
+        core: str, name: str, what: str = "mean", over: str = "best peer", count: int | None = None
+    ) -> list[float]:
+        return [
+            theirs / ours
+            for theirs, ours in zip(figures(core, over, what), figures(core, name, what), strict=True)
+            if ours < np.inf
+        ][:count]
 
     def table(title: str, core: str, what: str, subjects: tuple[str, ...]) -> None:
         rows = []
         for name in subjects:
             cells = [f"{value:,.0f}" if value < np.inf else "no room" for value in figures(core, name, what)]
             if what == "mean" and name not in PEERS:
-                cells = [f"{cell} ({worst:,.0f})" if worst < np.inf else cell for cell, worst in zip(cells, figures(core, name, "worst"), strict=True)]
+                cells = [
+                    f"{cell} ({worst:,.0f})" if worst < np.inf else cell
+                    for cell, worst in zip(cells, figures(core, name, "worst"), strict=True)
+                ]
             ratios = gain(core, name, what)
-            rows.append([name, *cells, f"{geometric_mean(ratios):.2f}x ({min(ratios):.2f}x)" if name in LAYOUTS else ""])
+            rows.append(
+                [name, *cells, f"{geometric_mean(ratios):.2f}x ({min(ratios):.2f}x)" if name in LAYOUTS else ""]
+            )
         print_table(title, ["", *names, "gain (least)"], rows)
 
     for core in cores:
-        table(f"{CORES[core]}: mean (worst row)", core, "mean", (*PEERS, *["emlearn's table"] * (core == "cortex-m4"), "best peer", *LAYOUTS))
+        table(
+            f"{CORES[core]}: mean (worst row)",
+            core,
+            "mean",
+            (*PEERS, *["emlearn's table"] * (core == "cortex-m4"), "best peer", *LAYOUTS),
+        )
         if core != "avr":
             table(CORES[core].replace("instructions", "modelled cycles"), core, "cycles", ("best peer", *LAYOUTS))
     if "cortex-m0" in cores:
@@ -133,10 +152,20 @@ def main() -> None:
             at_least(f"branches, {CORES[core]}, gain", geometric_mean(gain(core, "branches")), target)
     if "cortex-m4" in cores:
         at_least("branches, Cortex-M4F, least gain", min(gain("cortex-m4", "branches")), 1)
-        at_least("padded, Cortex-M4F, gain over emlearn's table", geometric_mean(gain("cortex-m4", "padded", over="emlearn's table", count=classifiers)), 2)
+        at_least(
+            "padded, Cortex-M4F, gain over emlearn's table",
+            geometric_mean(gain("cortex-m4", "padded", over="emlearn's table", count=classifiers)),
+            2,
+        )
     if "cortex-m0" in cores:
-        at_least("padded, Cortex-M0, gain on classifiers", geometric_mean(gain("cortex-m0", "padded", count=classifiers)), 2.5)
-        at_most("compact, flash over the smallest peer's", 1 / geometric_mean(gain("cortex-m0", "compact", "flash")), 0.5)
+        at_least(
+            "padded, Cortex-M0, gain on classifiers",
+            geometric_mean(gain("cortex-m0", "padded", count=classifiers)),
+            2.5,
+        )
+        at_most(
+            "compact, flash over the smallest peer's", 1 / geometric_mean(gain("cortex-m0", "compact", "flash")), 0.5
+        )
     finish()
 
 

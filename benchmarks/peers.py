@@ -21,7 +21,9 @@ def float_peers(estimator: Any, rows: np.ndarray) -> dict[str, Subject]:
     ported = micromlgen.port(estimator, classname="Peer").replace("#pragma once", "").replace("<cstdarg>", "<stdint.h>")
     ported += f'\nextern "C" {returns} peer_predict(float *x) {{ return Eloquent::ML::Port::Peer().predict(x); }}\n'
 
-    scored = "#include <stdint.h>\n" + re.sub(r"^(void|double) ", r"static \1 ", m2cgen.export_to_c(estimator), flags=re.MULTILINE)
+    scored = "#include <stdint.h>\n" + re.sub(
+        r"^(void|double) ", r"static \1 ", m2cgen.export_to_c(estimator), flags=re.MULTILINE
+    )
     if regresses:
         scored += "\nfloat peer_predict(double *x) { return score(x); }\n"
     else:
@@ -48,4 +50,9 @@ def emlearn_table(estimator: Any, X: np.ndarray, y: np.ndarray, rows: np.ndarray
     refitted = clone(estimator).fit((X * scale).round(), y)
     headers = {path.name: path.read_text() for path in Path(emlearn.includedir).glob("*.h")}
     source = emlearn.convert(refitted, method="loadable").save(name="peer")
-    return Subject({**headers, "peer.c": source}, "peer_predict", (rows * scale).round().astype(np.int16), not is_classifier(estimator))
+    return Subject(
+        {**headers, "peer.c": source},
+        "peer_predict",
+        (rows * scale).round().astype(np.int16),
+        not is_classifier(estimator),
+    )

@@ -24,20 +24,19 @@ Pair = tuple[np.ndarray, np.ndarray]
 Fold = tuple[Pair, list[tuple[Pair, Pair]], int]  # the factory's rows; each user's taught and tested rows; depth
 Lesson = Callable[[np.ndarray, np.ndarray, np.random.Generator], Pair]
 
+CONTRARY = "every label changed, consistently"
 KINDS: dict[str, dict[str, int | str]] = {
     "tree": {},
     "forest": {},
-    "tree, as on an Uno": {"trees": 1, "max_depth": 4, "capacity": 64, "sample_type": "uint8"},
+    "tree, as on an Uno": {"max_depth": 4, "capacity": 64, "sample_type": "uint8"},
 }
 
 
 def wisdm_folds() -> Iterator[Fold]:
     table = real_table("wisdm_features")
-    if table is None:
-        raise SystemExit("Set REGROW_DATA to the folder that holds tables/.")
     X = table.drop(columns=["person", "window", "activity"]).to_numpy(np.float32)
     order = ["walking", "jogging", *sorted(set(table.activity) - {"walking", "jogging"})]
-    y, person, window = table.activity.map(order.index).to_numpy(), table.person.to_numpy(), table.window.to_numpy()
+    y, person, window = (table.activity.map(order.index).to_numpy(), table.person.to_numpy(), table.window.to_numpy())
     for fold in range(5):
         users = [(person == who) for who in np.unique(person[person % 5 == fold])]
         parts = [tuple((X[mine & when], y[mine & when]) for when in (window < 30, window >= 35)) for mine in users]
@@ -47,7 +46,11 @@ def wisdm_folds() -> Iterator[Fold]:
 def digits_folds() -> Iterator[Fold]:
     X, y = load_digits(return_X_y=True)
     for start, end in itertools.pairwise(SHEETS):
-        factory, taught, tested = np.r_[:start, end : len(y)], slice(start, start + TAUGHT), slice(start + TAUGHT, end)
+        factory, taught, tested = (
+            np.r_[:start, end : len(y)],
+            slice(start, start + TAUGHT),
+            slice(start + TAUGHT, end),
+        )
         yield (X[factory], y[factory]), [((X[taught], y[taught]), (X[tested], y[tested]))], 8
 
 
@@ -55,7 +58,10 @@ def lessons(classes: int) -> dict[str, Lesson]:
     """The ways in which a user teaches. Names that share what stands before a colon are reported by their worst."""
 
     def wrong(share: float) -> Lesson:
-        return lambda X, y, random: (X, np.where(random.random(len(y)) < share, (y + random.integers(1, classes, len(y))) % classes, y))
+        return lambda X, y, random: (
+            X,
+            np.where(random.random(len(y)) < share, (y + random.integers(1, classes, len(y))) % classes, y),
+        )
 
     def only(*kept: int) -> Lesson:
         return lambda X, y, _: (X[np.isin(y, kept)], y[np.isin(y, kept)])
@@ -81,7 +87,9 @@ def lessons(classes: int) -> dict[str, Lesson]:
 def run_fold(kind: str, fold: Fold) -> dict[str, list[float]]:
     """Each user's accuracy in percent, per lesson."""
     factory, users, depth = fold
-    estimator = (RandomForestClassifier(10) if kind == "forest" else DecisionTreeClassifier()).set_params(max_depth=depth, random_state=0)
+    estimator = (RandomForestClassifier(10) if kind == "forest" else DecisionTreeClassifier()).set_params(
+        max_depth=depth, random_state=0
+    )
     learning = regrow.Learning(factory_data=factory, **KINDS[kind])  # type: ignore[arg-type]
     compiled = regrow.convert(estimator.fit(*factory), learning=learning).compile()
     classes, random, scores = estimator.n_classes_, np.random.default_rng(0), defaultdict(list)
@@ -96,14 +104,16 @@ def run_fold(kind: str, fold: Fold) -> dict[str, list[float]]:
         score("factory", (X[:0], y[:0]), tested)
         for name, lesson in lessons(classes).items():
             score(name, lesson(X, y, random), tested)
-        score("every label changed, consistently", (X, (y + 1) % classes), (tested[0], (tested[1] + 1) % classes))
+        score(CONTRARY, (X, (y + 1) % classes), (tested[0], (tested[1] + 1) % classes))
     return scores
 
 
 def main() -> None:
     gains: dict[tuple[str, str], dict[str, float]] = {}
     with ProcessPoolExecutor() as pool:
-        for (data, folds), kind in itertools.product({"WISDM": list(wisdm_folds()), "digits": list(digits_folds())}.items(), KINDS):
+        for (data, folds), kind in itertools.product(
+            {"WISDM": list(wisdm_folds()), "digits": list(digits_folds())}.items(), KINDS
+        ):
             results = list(pool.map(run_fold, [kind] * len(folds), folds))
             means = {name: np.mean([score for result in results for score in result[name]]) for name in results[0]}
             worst = gains[data, kind] = {"factory": float(means.pop("factory"))}
@@ -113,7 +123,10 @@ def main() -> None:
     print_table(
         "Mean accuracy of the factory model in percent, and the change in points after teaching",
         ["taught", *(f"{data}, {kind}" for data, kind in gains)],
-        [[row, *(f"{column[row]:{'' if row == 'factory' else '+'}.1f}" for column in gains.values())] for row in gains["WISDM", "tree"]],
+        [
+            [row, *(f"{column[row]:{'' if row == 'factory' else '+'}.1f}" for column in gains.values())]
+            for row in gains["WISDM", "tree"]
+        ],
     )
     print()
     for kind, wisdm, digits in (("tree", 8, 0), ("forest", 11, 8)):
@@ -122,7 +135,8 @@ def main() -> None:
         at_least(f"{kind}, digits", gains["digits", kind]["all classes"], digits)
         both = [gains[data, kind] for data in ("WISDM", "digits")]
         at_least(f"{kind}, a fifth wrong", min(column["a fifth of the labels wrong"] for column in both), 0)
-        at_least(f"{kind}, the worst lesson", min(min(column.values()) for column in both if column.pop("every label changed, consistently")), -1.5)
+        least = min(gain for column in both for row, gain in column.items() if row != CONTRARY)
+        at_least(f"{kind}, the worst lesson", least, -1.5)
     finish()
 
 

@@ -6,12 +6,8 @@ from pathlib import Path
 import pandas as pd
 
 
-def real_table(name: str) -> pd.DataFrame | None:
-    """None where REGROW_DATA does not lead to it."""
-    path = table_path(name)
-    return pd.read_csv(path) if path else None
-
-
-def table_path(name: str) -> Path | None:
+def real_table(name: str) -> pd.DataFrame:
     path = Path(os.environ.get("REGROW_DATA", "."), "tables", f"{name}.csv")
-    return path if "REGROW_DATA" in os.environ and path.is_file() else None
+    if not path.is_file():
+        raise SystemExit(f"Set REGROW_DATA to the folder that holds tables/{name}.csv.")
+    return pd.read_csv(path)

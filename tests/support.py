@@ -23,7 +23,9 @@ def tool(name):
 
 def need_simavr():
     tool("avr-gcc")
-    probe = subprocess.run([tool("cc"), "-E", "-include", "simavr/sim_avr.h", "-x", "c", os.devnull], capture_output=True)
+    probe = subprocess.run(
+        [tool("cc"), "-E", "-include", "simavr/sim_avr.h", "-x", "c", os.devnull], capture_output=True
+    )
     if probe.returncode:
         pytest.skip("needs libsimavr-dev")
 
@@ -39,17 +41,38 @@ def build_harness(model, source, folder, *flags):
     model.emit(folder, link=True)
     program = Path(folder, "harness")
     source = ROOT / "tests" / "firmware" / source
-    run(tool("gcc"), "-std=c99", *STRICT, *SANITIZE, "-DRG_PORTABLE", *flags, f"-I{folder}", source, "-o", program, "-lm")
+    run(
+        tool("gcc"),
+        "-std=c99",
+        *STRICT,
+        *SANITIZE,
+        "-DRG_PORTABLE",
+        *flags,
+        f"-I{folder}",
+        source,
+        "-o",
+        program,
+        "-lm",
+    )
     return program
 
 
 def regrow_command(*arguments, cwd=None):
-    return subprocess.run([sys.executable, "-m", "regrow", *map(str, arguments)], cwd=cwd, capture_output=True, text=True, timeout=600)
+    return subprocess.run(
+        [sys.executable, "-m", "regrow", *map(str, arguments)], cwd=cwd, capture_output=True, text=True, timeout=600
+    )
 
 
 def classes_data(rows=400, features=8, classes=3, seed=0, noise=0.05):
     X, y = make_classification(
-        rows, features, n_informative=min(features, 6), n_redundant=0, n_classes=classes, n_clusters_per_class=1, flip_y=noise, random_state=seed
+        rows,
+        features,
+        n_informative=min(features, 6),
+        n_redundant=0,
+        n_classes=classes,
+        n_clusters_per_class=1,
+        flip_y=noise,
+        random_state=seed,
     )
     return X.astype(np.float32), y
 
@@ -87,7 +110,9 @@ def sklearn_edge_rows(estimator, X):
         for node in np.flatnonzero((tree.feature >= 0) & np.isfinite(tree.threshold)):
             block = np.repeat(X[paths[:, node].indices[:1]], 3, axis=0)
             on = np.float32(tree.threshold[node])
-            block[:, tree.feature[node]] = np.array([on, np.nextafter(on, np.float32(np.inf)), np.nextafter(on, np.float32(-np.inf))])[: len(block)]
+            block[:, tree.feature[node]] = np.array(
+                [on, np.nextafter(on, np.float32(np.inf)), np.nextafter(on, np.float32(-np.inf))]
+            )[: len(block)]
             blocks.append(block)
     return np.vstack([edge_rows(X, [], np.array([])), *blocks])
 

@@ -33,9 +33,11 @@ static void on_flow(avr_irq_t *irq, uint32_t value, void *context) {
 int main(int count, char **arguments) {
     if (count != 5) return 2;
     avr_t *avr = avr_make_mcu_by_name(arguments[1]);
-    const int file = open(arguments[2], O_RDWR), flash = atoi(arguments[3]), listener = atoi(arguments[4]);
+    const int file = open(arguments[2], O_RDWR), flash = atoi(arguments[3]),
+              listener = atoi(arguments[4]);
     if (!avr || file < 0 || avr_init(avr)) return 2;
-    uint8_t *memory = mmap(NULL, flash + avr->e2end + 1, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    uint8_t *memory =
+        mmap(NULL, flash + avr->e2end + 1, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     if (memory == MAP_FAILED) return 2;
     avr_eeprom_desc_t eeprom = {memory + flash, 0, avr->e2end + 1};
     avr->frequency = 16000000;
@@ -60,7 +62,8 @@ int main(int count, char **arguments) {
         if (line.sent_size) send(line.host, line.sent, line.sent_size, MSG_NOSIGNAL);
         line.sent_size = 0;
 
-        struct pollfd events[2] = {{0, POLLIN, 0}, {line.host < 0 ? listener : line.host, POLLIN, 0}};
+        struct pollfd events[2] = {{0, POLLIN, 0},
+                                   {line.host < 0 ? listener : line.host, POLLIN, 0}};
         poll(events, 2, 0);
         if (events[0].revents) return 0;
         if (!events[1].revents) continue;

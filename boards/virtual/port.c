@@ -69,7 +69,13 @@ static int flash_erase(void *context, uint32_t address) {
 }
 
 void rg_port_storage(rg_storage_t *storage) {
-    const rg_storage_t flash = {NULL, flash_read, flash_write, flash_erase, RG_STORAGE_SIZE, RG_STORAGE_BLOCK, RG_STORAGE_WRITE};
+    const rg_storage_t flash = {NULL,
+                                flash_read,
+                                flash_write,
+                                flash_erase,
+                                RG_STORAGE_SIZE,
+                                RG_STORAGE_BLOCK,
+                                RG_STORAGE_WRITE};
     *storage = flash;
 }
 

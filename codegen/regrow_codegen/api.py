@@ -44,7 +44,9 @@ def functions(program: Program, link: bool) -> list[Function]:
             Function(status, "add_sample", (x, f"{label} label"), adding),
             Function("size_t", "sample_count", (), "The number of samples held."),
             Function(status, "retrain", (), "Learns from the samples. RG_KEPT if the model in service stays."),
-            Function(status, "retrain_step", ("uint32_t budget",), "Visits about `budget` samples. RG_BUSY until done."),
+            Function(
+                status, "retrain_step", ("uint32_t budget",), "Visits about `budget` samples. RG_BUSY until done."
+            ),
             Function(status, "save", (storage,), "Stores the samples and the learned model, all or nothing."),
             Function(status, "save_step", (storage,), "One erase or one short write of a save. RG_BUSY until done."),
             Function(status, "load", (storage,), "RG_STALE after a new factory model: the samples are kept."),

@@ -70,9 +70,7 @@ def emit(program: Program, link: Link | None = None) -> dict[str, str]:
         "signature": description.signature,
         "features_signature": features_signature(graph),
     }
-    emitted = {
-        f"{name}.{suffix}": _templates().get_template(f"model.{suffix}.j2").render(context) for suffix in "hc"
-    }
+    emitted = {f"{name}.{suffix}": _templates().get_template(f"model.{suffix}.j2").render(context) for suffix in "hc"}
     waiting = list(emitted.values())
     while waiting:
         for header in re.findall(r'^#include "(\w+\.h)"', waiting.pop(), re.MULTILINE):

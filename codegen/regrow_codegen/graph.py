@@ -10,8 +10,8 @@ import numpy as np
 
 from .cdata import C_TYPES, Member, Table
 from .errors import RegrowError
-from .learning.shape import Shape
 from .kinds import InputType, Label, Task
+from .learning.shape import Shape
 from .limits import MAX_CLASSES, MAX_FEATURES
 
 
@@ -61,9 +61,7 @@ class Interface:
     @property
     def integer_labels(self) -> bool:
         """Whether C sees the labels themselves, rather than an enum."""
-        return all(
-            not isinstance(label, str) and label == int(label) and abs(label) < 2**31 for label in self.labels
-        )
+        return all(not isinstance(label, str) and label == int(label) and abs(label) < 2**31 for label in self.labels)
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,5 @@
-/* The application that Python loads on a PC: whole arrays in one call, and the link without a wire. */
+/* The application that Python loads on a PC: whole arrays in one call, and the link without a wire.
+ */
 #include "model.c"
 
 #if defined(_WIN32)
@@ -10,10 +11,12 @@
 /* Rows that arrive as doubles are narrowed a few at a time, while they are in the cache. */
 #define BATCH (MODEL_FEATURES > 256 ? 1 : 16)
 
-static void answer(model_state_t *state, const model_input_t *x, size_t count, bool outputs, void *out) {
+static void answer(model_state_t *state, const model_input_t *x, size_t count, bool outputs,
+                   void *out) {
     for (size_t i = 0; i < count; i++, x += MODEL_FEATURES) {
         if (outputs) {
-            const float *y = (const float *)model_run_layers_with(state, x, MODEL_LAYERS, NULL, NULL);
+            const float *y =
+                (const float *)model_run_layers_with(state, x, MODEL_LAYERS, NULL, NULL);
             for (size_t j = 0; j < MODEL_OUTPUTS; j++) ((float *)out)[i * MODEL_OUTPUTS + j] = y[j];
         } else {
             ((model_label_t *)out)[i] = model_predict_with(state, x);
@@ -22,7 +25,8 @@ static void answer(model_state_t *state, const model_input_t *x, size_t count, b
 }
 
 /* Writes a label per row, or with `outputs` the last layer's outputs. */
-EXPORT void library_predict(void *state, const void *rows, bool doubles, size_t count, bool outputs, void *out) {
+EXPORT void library_predict(void *state, const void *rows, bool doubles, size_t count, bool outputs,
+                            void *out) {
     model_input_t batch[BATCH * MODEL_FEATURES];
     for (size_t first = 0; first < count; first += BATCH) {
         const size_t size = count - first < BATCH ? count - first : BATCH;
@@ -32,7 +36,8 @@ EXPORT void library_predict(void *state, const void *rows, bool doubles, size_t 
             for (size_t i = 0; i < size * MODEL_FEATURES; i++) batch[i] = (model_input_t)wide[i];
             x = batch;
         }
-        answer((model_state_t *)state, x, size, outputs, (uint32_t *)out + first * (outputs ? MODEL_OUTPUTS : 1));
+        answer((model_state_t *)state, x, size, outputs,
+               (uint32_t *)out + first * (outputs ? MODEL_OUTPUTS : 1));
     }
 }
 
@@ -40,7 +45,9 @@ EXPORT void library_predict(void *state, const void *rows, bool doubles, size_t 
 EXPORT int library_add(void *state, const void *rows, const void *labels, size_t count) {
     rg_status_t status = RG_OK;
     for (size_t i = 0; i < count && !status; i++) {
-        status = model_add_sample_with((model_state_t *)state, (const model_input_t *)rows + i * MODEL_FEATURES, ((const model_label_t *)labels)[i]);
+        status = model_add_sample_with((model_state_t *)state,
+                                       (const model_input_t *)rows + i * MODEL_FEATURES,
+                                       ((const model_label_t *)labels)[i]);
     }
     return (int)status;
 }
@@ -51,10 +58,12 @@ static void append(void *context, uint8_t byte) {
 }
 
 /* Feeds the link one frame, and returns the size of its reply. */
-EXPORT size_t library_exchange(void *state, void *link, const char *frame, size_t size, uint8_t *reply) {
+EXPORT size_t library_exchange(void *state, void *link, const char *frame, size_t size,
+                               uint8_t *reply) {
     uint8_t *end = reply;
     for (size_t i = 0; i < size; i++) {
-        model_link_receive_with((model_state_t *)state, (model_link_t *)link, NULL, (uint8_t)frame[i], append, &end);
+        model_link_receive_with((model_state_t *)state, (model_link_t *)link, NULL,
+                                (uint8_t)frame[i], append, &end);
     }
     return (size_t)(end - reply);
 }

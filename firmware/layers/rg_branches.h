@@ -19,7 +19,8 @@
 /* A constant that is an instruction's immediate where it can be, and otherwise one load. */
 RG_INLINE uint32_t rg_literal(uint32_t value) {
 #if defined(__thumb2__)
-    if ((value & (value & (0 - value)) * 255) == value || value == (RG_SIGN | RG_INFINITY)) return value;
+    if ((value & (value & (0 - value)) * 255) == value || value == (RG_SIGN | RG_INFINITY))
+        return value;
 #endif
     RG_CONCEAL(value);
     return value;
@@ -33,7 +34,8 @@ RG_INLINE uint32_t rg_literal(uint32_t value) {
 #endif
 
 RG_INLINE bool rg_signed_at_most(uint32_t bits, uint32_t limit) {
-    return RG_ODD ? (int32_t)bits < (int32_t)rg_literal(limit + 1) : (int32_t)bits <= (int32_t)rg_literal(limit);
+    return RG_ODD ? (int32_t)bits < (int32_t)rg_literal(limit + 1)
+                  : (int32_t)bits <= (int32_t)rg_literal(limit);
 }
 
 /* x <= t, where x is known to be a number. */
@@ -53,7 +55,8 @@ RG_INLINE bool rg_at_most_not_nan(float x, uint32_t t) {
     return !RG_RARE(rg_bits(x) > rg_literal(RG_SIGN | RG_INFINITY));
 }
 
-/* The same where inputs are seldom negative: on Thumb-2 the first comparison's flags show that too. */
+/* The same where inputs are seldom negative: on Thumb-2 the first comparison's flags show that too.
+ */
 RG_INLINE bool rg_at_most_not_nan_positive(float x, uint32_t t) {
 #if defined(__thumb2__)
     const uint32_t bits = rg_bits(x), limit = rg_literal(t);

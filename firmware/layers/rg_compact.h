@@ -23,7 +23,8 @@ RG_INLINE size_t rg_compact_walk(rg_splits_t splits, rg_table_t left_size, rg_ta
     return leaf;
 }
 
-/* A PC walks several trees abreast and without branches, because each step waits on the one before. */
+/* A PC walks several trees abreast and without branches, because each step waits on the one before.
+ */
 #define RG_LANES (RG_PC ? 8 : 1)
 
 #if RG_PC
@@ -36,7 +37,8 @@ RG_INLINE bool rg_row_keys(rg_input_t input, const void *x, size_t inputs, uint3
     uint32_t nan = 0;
     for (size_t i = 0; i < inputs; i++) {
         uint32_t key;
-        const bool plain = rg_key_at(input, (const uint8_t *)x + i * rg_input_bytes(input), rg_plain_limit(input), &key);
+        const bool plain = rg_key_at(input, (const uint8_t *)x + i * rg_input_bytes(input),
+                                     rg_plain_limit(input), &key);
         nan |= input == RG_FLOAT32_POSITIVE ? rg_is_nan(key) : !plain;
         keys[i] = plain ? key : 0;
     }
@@ -47,14 +49,19 @@ RG_INLINE bool rg_row_keys(rg_input_t input, const void *x, size_t inputs, uint3
 #define RG_LANE_BITS 22
 #define RG_LANE_MASK ((UINT64_C(1) << RG_LANE_BITS) - 1)
 
-RG_INLINE uint64_t rg_lane_step(rg_splits_t splits, rg_table_t left_size, uint64_t lane, const uint32_t *keys) {
+RG_INLINE uint64_t rg_lane_step(rg_splits_t splits, rg_table_t left_size, uint64_t lane,
+                                const uint32_t *keys) {
     const uint64_t place = (UINT64_C(1) << 2 * RG_LANE_BITS) - 1;
-    const uint64_t rightwards = 1 + (UINT64_C(1) << RG_LANE_BITS) - (UINT64_C(1) << 2 * RG_LANE_BITS);
+    const uint64_t rightwards =
+        1 + (UINT64_C(1) << RG_LANE_BITS) - (UINT64_C(1) << 2 * RG_LANE_BITS);
     const uint64_t live = 0 - (uint64_t)(lane > place);
     const size_t node = (size_t)(lane & live & RG_LANE_MASK);
     const uint64_t size = rg_get(left_size, node);
-    const uint32_t key = *(const uint32_t *)(const void *)((const uint8_t *)keys + rg_get(splits.feature, node) * (4 / rg_input_bytes(splits.input)));
-    uint64_t next = (lane & place) + 1 + (size << 2 * RG_LANE_BITS), right = lane + (size + 1) * rightwards;
+    const uint32_t key = *(const uint32_t *)(const void *)((const uint8_t *)keys +
+                                                           rg_get(splits.feature, node) *
+                                                               (4 / rg_input_bytes(splits.input)));
+    uint64_t next = (lane & place) + 1 + (size << 2 * RG_LANE_BITS),
+             right = lane + (size + 1) * rightwards;
     __asm__("" : "+r"(next), "+r"(right)); /* both are made, so that choosing takes no branch */
     next = rg_key_goes_right(splits, node, key) ? right : next;
     __asm__("" : "+r"(next));
@@ -63,18 +70,22 @@ RG_INLINE uint64_t rg_lane_step(rg_splits_t splits, rg_table_t left_size, uint64
 
 /* Finds the leaves of RG_LANES trees from `tree` on, or of as many as there are. Returns false for
  * a row with NaN. Trees have under 2^20 splits each, and under 2^22 together. */
-RG_INLINE bool rg_compact_walk_abreast(rg_splits_t splits, rg_table_t left_size, rg_table_t first_node, size_t tree,
-                                       size_t trees, const void *x, size_t inputs, uint32_t *keys, size_t *leaves) {
+RG_INLINE bool rg_compact_walk_abreast(rg_splits_t splits, rg_table_t left_size,
+                                       rg_table_t first_node, size_t tree, size_t trees,
+                                       const void *x, size_t inputs, uint32_t *keys,
+                                       size_t *leaves) {
     uint64_t lanes[RG_LANES], any;
     if (!rg_row_keys(splits.input, x, inputs, keys)) return false;
     for (size_t i = 0; i < RG_LANES; i++) {
         const uint64_t own = tree + i < trees ? tree + i : tree, node = rg_get(first_node, own);
-        lanes[i] = node | (node + own) << RG_LANE_BITS | (rg_get(first_node, own + 1) - node) << 2 * RG_LANE_BITS;
+        lanes[i] = node | (node + own) << RG_LANE_BITS |
+                   (rg_get(first_node, own + 1) - node) << 2 * RG_LANE_BITS;
     }
     do {
         any = 0;
 #pragma GCC unroll 8
-        for (size_t i = 0; i < RG_LANES; i++) any |= lanes[i] = rg_lane_step(splits, left_size, lanes[i], keys);
+        for (size_t i = 0; i < RG_LANES; i++)
+            any |= lanes[i] = rg_lane_step(splits, left_size, lanes[i], keys);
     } while (any >> 2 * RG_LANE_BITS);
     for (size_t i = 0; i < RG_LANES; i++) leaves[i] = (size_t)(lanes[i] >> RG_LANE_BITS);
     return true;

@@ -11,7 +11,8 @@ RG_INLINE int32_t rg_input_integer(rg_input_t input, const void *x, size_t index
 
 /* Every NaN comes back as RG_NAN, and -0.0 as 0.0, so that equal values have equal bits. */
 RG_INLINE uint32_t rg_input_bits(rg_input_t input, const void *x, size_t index) {
-    if (input != RG_FLOAT32) return rg_bits(rg_float_from_fixed(rg_input_integer(input, x, index), 0));
+    if (input != RG_FLOAT32)
+        return rg_bits(rg_float_from_fixed(rg_input_integer(input, x, index), 0));
     const uint32_t bits = rg_bits(((const float *)x)[index]);
     return rg_is_nan(bits) ? RG_NAN : bits == RG_SIGN ? 0 : bits;
 }

@@ -15,9 +15,11 @@ RG_INLINE int rg_linear_align(rg_input_t input, const void *x, size_t count, rg_
         if (j < count) {
             const uint32_t middle = rg_get(centre, j);
             if (input == RG_FLOAT32) {
-                bits = rg_bits(middle ? ((const float *)x)[j] - rg_float(middle) : ((const float *)x)[j]);
+                bits = rg_bits(middle ? ((const float *)x)[j] - rg_float(middle)
+                                      : ((const float *)x)[j]);
             } else {
-                bits = rg_bits(rg_float_from_fixed(rg_input_integer(input, x, j) - (int32_t)middle, 0));
+                bits = rg_bits(
+                    rg_float_from_fixed(rg_input_integer(input, x, j) - (int32_t)middle, 0));
             }
         }
         terms[j] = rg_is_nan(bits) ? 0 : bits;
@@ -36,7 +38,8 @@ RG_INLINE int rg_linear_align(rg_input_t input, const void *x, size_t count, rg_
 /* The magnitudes of the weights add up to less than 2^32, so the sum stays under 2^62. */
 RG_INLINE int64_t rg_linear_sum(const uint32_t *terms, rg_table_t weights, size_t count) {
     int64_t sum = 0;
-    for (size_t j = 0; j <= count; j++) sum += (int64_t)(int32_t)terms[j] * (int32_t)rg_get(weights, j);
+    for (size_t j = 0; j <= count; j++)
+        sum += (int64_t)(int32_t)terms[j] * (int32_t)rg_get(weights, j);
     return sum;
 }
 

@@ -12,12 +12,16 @@
 /* The walk numbers nodes from 1, which makes a step one add with carry. */
 RG_INLINE size_t rg_padded_child(rg_splits_t splits, size_t number, uint32_t key) {
 #if defined(__GNUC__) && defined(__thumb__)
-    const uint32_t lowest = rg_threshold(splits, number) + (splits.input != RG_FLOAT32 && splits.input != RG_FLOAT32_POSITIVE);
+    const uint32_t lowest = rg_threshold(splits, number) +
+                            (splits.input != RG_FLOAT32 && splits.input != RG_FLOAT32_POSITIVE);
     key -= splits.input == RG_FLOAT32;
 #if defined(__thumb2__)
     __asm__("cmp %1, %2\n\tadcs %0, %0" : "+r"(number) : "r"(key), "r"(lowest) : "cc");
 #else
-    __asm__(".syntax unified\n\tcmp %1, %2\n\tadcs %0, %0" : "+l"(number) : "l"(key), "l"(lowest) : "cc");
+    __asm__(".syntax unified\n\tcmp %1, %2\n\tadcs %0, %0"
+            : "+l"(number)
+            : "l"(key), "l"(lowest)
+            : "cc");
 #endif
     return number;
 #else
@@ -46,7 +50,11 @@ RG_INLINE size_t rg_padded_descend(rg_splits_t splits, unsigned depth, const voi
     }
 #endif
     if (splits.input == RG_FLOAT32) RG_CONCEAL(plain);
-#define RG_LEVEL(level) if (depth > (level)) { if (RG_RARE(!rg_read_key(splits, number, x, plain, &key))) return 0; number = rg_padded_child(splits, number, key); }
+#define RG_LEVEL(level)                                                                            \
+    if (depth > (level)) {                                                                         \
+        if (RG_RARE(!rg_read_key(splits, number, x, plain, &key))) return 0;                       \
+        number = rg_padded_child(splits, number, key);                                             \
+    }
 #define RG_LEVELS(first) RG_LEVEL(first) RG_LEVEL(first + 1) RG_LEVEL(first + 2) RG_LEVEL(first + 3)
     RG_LEVELS(0);
     RG_LEVELS(4);
@@ -67,7 +75,8 @@ RG_INLINE bool rg_padded_walk(rg_splits_t splits, unsigned depth, const void *x,
 
 RG_INLINE size_t rg_padded_walk_any(rg_splits_t splits, unsigned depth, const void *x) {
     size_t node = 0;
-    for (unsigned level = 0; level < depth; level++) node += node + 1 + rg_goes_right(splits, node, x);
+    for (unsigned level = 0; level < depth; level++)
+        node += node + 1 + rg_goes_right(splits, node, x);
     return node + 1 - ((size_t)1 << depth);
 }
 

@@ -17,7 +17,8 @@ typedef struct {
     bool doubles; /* whether any record has a total of 0 */
 } rg_shares_t;
 
-RG_INLINE rg_shares_t rg_shares(rg_table_t records, size_t classes, unsigned class_bits, bool doubles) {
+RG_INLINE rg_shares_t rg_shares(rg_table_t records, size_t classes, unsigned class_bits,
+                                bool doubles) {
     rg_shares_t shares;
     shares.records = records;
     shares.classes = classes;

@@ -8,7 +8,8 @@
 /* How inputs are read. Thresholds are keys: unsigned numbers that sort as the inputs do. */
 typedef enum {
     RG_FLOAT32,
-    RG_FLOAT32_POSITIVE, /* no threshold is negative: each is the lowest float's bits that go right */
+    RG_FLOAT32_POSITIVE, /* no threshold is negative: each is the lowest float's bits that go right
+                          */
     RG_INT16,
     RG_INT8,
     RG_UINT8,
@@ -64,8 +65,10 @@ RG_INLINE bool rg_key_at(rg_input_t input, const void *at, uint32_t plain, uint3
     }
 }
 
-RG_INLINE bool rg_read_key(rg_splits_t splits, size_t node, const void *x, uint32_t plain, uint32_t *key) {
-    return rg_key_at(splits.input, (const uint8_t *)x + (size_t)rg_get(splits.feature, node), plain, key);
+RG_INLINE bool rg_read_key(rg_splits_t splits, size_t node, const void *x, uint32_t plain,
+                           uint32_t *key) {
+    return rg_key_at(splits.input, (const uint8_t *)x + (size_t)rg_get(splits.feature, node), plain,
+                     key);
 }
 
 RG_INLINE bool rg_key_goes_right(rg_splits_t splits, size_t node, uint32_t key) {
@@ -76,7 +79,8 @@ RG_INLINE bool rg_key_goes_right(rg_splits_t splits, size_t node, uint32_t key) 
 RG_INLINE size_t rg_goes_right(rg_splits_t splits, size_t node, const void *x) {
     uint32_t key;
     if (RG_RARE(!rg_read_key(splits, node, x, rg_plain_limit(splits.input), &key))) {
-        return (splits.input != RG_FLOAT32_POSITIVE || rg_is_nan(key)) && rg_get_bit(splits.nan_right, node);
+        return (splits.input != RG_FLOAT32_POSITIVE || rg_is_nan(key)) &&
+               rg_get_bit(splits.nan_right, node);
     }
     return rg_key_goes_right(splits, node, key);
 }

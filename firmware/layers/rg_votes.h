@@ -4,7 +4,8 @@
 
 #include "rg_shares.h"
 
-#define rg_clear(array, count) for (size_t i_ = 0; i_ < (count); i_++) (array)[i_] = 0
+#define rg_clear(array, count)                                                                     \
+    for (size_t i_ = 0; i_ < (count); i_++) (array)[i_] = 0
 
 /* Whether the lead lies further from zero than the bound, in one comparison. */
 RG_INLINE bool rg_beyond(int32_t lead, uint32_t bound) {
@@ -48,16 +49,22 @@ typedef struct {
 #define RG_MAJORITY UINT32_C(0x80008000)
 
 /* Unrolled by hand, because a loop would put the words in memory. */
-#define RG_EACH_WORD(fields, action) \
-    do { \
-        RG_WORD(0, fields, action) RG_WORD(1, fields, action) RG_WORD(2, fields, action) \
-        RG_WORD(3, fields, action) RG_WORD(4, fields, action) RG_WORD(5, fields, action) \
-        RG_WORD(6, fields, action) RG_WORD(7, fields, action) RG_WORD(8, fields, action) \
+#define RG_EACH_WORD(fields, action)                                                               \
+    do {                                                                                           \
+        RG_WORD(0, fields, action)                                                                 \
+        RG_WORD(1, fields, action) RG_WORD(2, fields, action) RG_WORD(3, fields, action)           \
+            RG_WORD(4, fields, action) RG_WORD(5, fields, action) RG_WORD(6, fields, action)       \
+                RG_WORD(7, fields, action) RG_WORD(8, fields, action)                              \
     } while (0)
-#define RG_WORD(index, fields, action) if (2 * (index) < (fields)) { const size_t w = (index); action; }
+#define RG_WORD(index, fields, action)                                                             \
+    if (2 * (index) < (fields)) {                                                                  \
+        const size_t w = (index);                                                                  \
+        action;                                                                                    \
+    }
 
 RG_INLINE void rg_packed_start(rg_packed_t *votes, size_t classes, uint32_t bias) {
-    RG_EACH_WORD(classes + 1, votes->word[w] = (2 * w < classes ? bias : 0) | (2 * w + 1 < classes ? bias << 16 : 0));
+    RG_EACH_WORD(classes + 1, votes->word[w] = (2 * w < classes ? bias : 0) |
+                                               (2 * w + 1 < classes ? bias << 16 : 0));
 }
 
 RG_INLINE void rg_packed_add(rg_packed_t *votes, size_t classes, rg_table_t words) {
@@ -72,7 +79,8 @@ RG_INLINE bool rg_packed_decided(const rg_packed_t *votes, size_t classes) {
 
 /* The class with the majority, once rg_packed_decided. */
 RG_INLINE size_t rg_packed_majority(const rg_packed_t *votes, size_t classes) {
-    RG_EACH_WORD(classes, if (votes->word[w] & RG_MAJORITY) return 2 * w + (size_t)(votes->word[w] >> 31));
+    RG_EACH_WORD(classes,
+                 if (votes->word[w] & RG_MAJORITY) return 2 * w + (size_t)(votes->word[w] >> 31));
     return 0;
 }
 

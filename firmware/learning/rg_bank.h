@@ -32,7 +32,8 @@ typedef struct {
 } rg_row_t;
 
 RG_INLINE void rg_row(rg_row_t *row, const rg_x_t *x) {
-    for (size_t feature = 0; feature < RG_FEATURES; feature++) row->at[feature] = rg_encode(feature, x[feature]);
+    for (size_t feature = 0; feature < RG_FEATURES; feature++)
+        row->at[feature] = rg_encode(feature, x[feature]);
 }
 
 #define RG_ROW_INPUT (!RG_FLOATS ? RG_UINT8 : sizeof(rg_code_t) == 1 ? RG_CODE8 : RG_CODE16)
@@ -49,9 +50,12 @@ RG_INLINE void rg_row(rg_row_t *row, const rg_x_t *x) {
 #endif
 
 RG_OUTLINE rg_leaf_t rg_bank_leaf(const rg_bank_t *bank, size_t tree, const rg_row_t *row) {
-    const rg_splits_t splits = rg_splits(RG_ROW_INPUT, RG_VARIABLE(bank->feature[tree]), RG_VARIABLE(bank->threshold[tree]), RG_NO_TABLE, RG_VARIABLE(bank->nan_right[tree]));
+    const rg_splits_t splits = rg_splits(RG_ROW_INPUT, RG_VARIABLE(bank->feature[tree]),
+                                         RG_VARIABLE(bank->threshold[tree]), RG_NO_TABLE,
+                                         RG_VARIABLE(bank->nan_right[tree]));
     size_t leaf;
-    if (!rg_padded_walk(splits, RG_DEPTH, row->at, &leaf)) leaf = rg_padded_walk_any(splits, RG_DEPTH, row->at);
+    if (!rg_padded_walk(splits, RG_DEPTH, row->at, &leaf))
+        leaf = rg_padded_walk_any(splits, RG_DEPTH, row->at);
     return bank->leaf[tree][leaf];
 }
 
@@ -68,7 +72,8 @@ static inline uint32_t rg_bank_checked_varint(const rg_bank_t *bank, size_t *at)
     return 0;
 }
 
-static inline bool rg_bank_leaf_is_sound(const rg_learner_t *l, const rg_bank_t *bank, size_t leaf) {
+static inline bool rg_bank_leaf_is_sound(const rg_learner_t *l, const rg_bank_t *bank,
+                                         size_t leaf) {
     if (leaf < RG_CLASSES) return leaf < rg_labels_count(l);
     size_t at = leaf - RG_CLASSES;
     uint32_t left = rg_bank_checked_varint(bank, &at), count = 0;
@@ -81,7 +86,8 @@ static inline bool rg_bank_leaf_is_sound(const rg_learner_t *l, const rg_bank_t 
     return count != 0;
 }
 #else
-static inline bool rg_bank_leaf_is_sound(const rg_learner_t *l, const rg_bank_t *bank, uint32_t leaf) {
+static inline bool rg_bank_leaf_is_sound(const rg_learner_t *l, const rg_bank_t *bank,
+                                         uint32_t leaf) {
     (void)l;
     (void)bank;
     return RG_TASK == RG_ISOLATE || rg_is_finite(leaf);
@@ -98,7 +104,8 @@ static inline bool rg_bank_is_sound(const rg_learner_t *l, const rg_bank_t *bank
     for (size_t tree = 0; tree < bank->trees; tree++) {
         for (size_t node = 0; node < RG_NODES; node++) {
             const size_t offset = bank->feature[tree][node];
-            if (offset % sizeof(rg_code_t) || offset / sizeof(rg_code_t) >= RG_FEATURES) return false;
+            if (offset % sizeof(rg_code_t) || offset / sizeof(rg_code_t) >= RG_FEATURES)
+                return false;
         }
         for (size_t leaf = 0; leaf < RG_LEAVES; leaf++) {
             if (!rg_bank_leaf_is_sound(l, bank, bank->leaf[tree][leaf])) return false;

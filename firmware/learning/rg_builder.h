@@ -78,7 +78,8 @@ static inline bool rg_builder_open(rg_learner_t *l) {
         const uint16_t leaf = rg_at_least(RG_MIN_LEAF, RG_MIN_LEAF_FRACTION, t->weight);
         const uint16_t split = rg_at_least(RG_MIN_SPLIT, RG_MIN_SPLIT_FRACTION, t->weight);
         t->min_leaf = rg_at_least(leaf, RG_MIN_WEIGHT_FRACTION, t->weight);
-        t->min_split = rg_at_least((uint16_t)RG_MAX(split, 2u * leaf), RG_MIN_WEIGHT_FRACTION_TWICE, t->weight);
+        t->min_split = rg_at_least((uint16_t)RG_MAX(split, 2u * leaf), RG_MIN_WEIGHT_FRACTION_TWICE,
+                                   t->weight);
     }
     if (!mixed || t->level >= t->depth || t->weight < t->min_split) return false;
     t->undrawn = RG_FEATURES;
@@ -99,12 +100,14 @@ RG_INLINE void rg_swap_features(rg_trainer_t *t, size_t a, size_t b) {
 /* Searches the next feature. Returns false once the node has seen enough of them.
  *
  * `features` holds, in order: those known from the ancestors to be constant, of which `redrawn`
- * have come up again; those `found` constant here; those not yet drawn, up to `undrawn`; the rest. */
+ * have come up again; those `found` constant here; those not yet drawn, up to `undrawn`; the rest.
+ */
 static inline bool rg_builder_draw(rg_learner_t *l) {
     rg_trainer_t *t = &l->work.trainer;
     while (t->undrawn > t->known + t->found &&
            (t->visited < RG_MAX_FEATURES || t->visited <= t->found + t->redrawn)) {
-        size_t drawn = t->redrawn + (size_t)(rg_random(&t->random) % (uint32_t)(t->undrawn - t->found - t->redrawn));
+        size_t drawn = t->redrawn + (size_t)(rg_random(&t->random) %
+                                             (uint32_t)(t->undrawn - t->found - t->redrawn));
         t->visited++;
         if (drawn < t->known) {
             rg_swap_features(t, drawn, t->redrawn++);

@@ -30,7 +30,8 @@ RG_INLINE rg_code_t rg_encode(size_t feature, rg_x_t value) {
     if (rg_is_nan(rg_bits(value))) return RG_TOP_CODE;
     return (rg_code_t)rg_grid_step(rg_grid(feature), rg_bits(value), (int32_t)RG_TOP_CODE - 1);
 #else
-    return (rg_code_t)rg_grid_round(rg_grid(feature), (int32_t)value * 2 >> (rg_grid(feature) & 15), RG_TOP_CODE);
+    return (rg_code_t)rg_grid_round(rg_grid(feature), (int32_t)value * 2 >> (rg_grid(feature) & 15),
+                                    RG_TOP_CODE);
 #endif
 }
 

@@ -2,7 +2,8 @@
  *
  * A sweep moves a node's samples from its right side to its left, one by one. At any point its
  * score is a ratio, and higher is better. Classes use a sum of terms over each side's class
- * weights: w^2 for Gini, w log2 w for entropy. Regression uses the sum of the left side's targets. */
+ * weights: w^2 for Gini, w log2 w for entropy. Regression uses the sum of the left side's targets.
+ */
 #ifndef RG_CRITERION_H
 #define RG_CRITERION_H
 
@@ -60,7 +61,8 @@ RG_INLINE rg_sweep_t rg_sweep_start(rg_trainer_t *t) {
 }
 
 /* Moves some of a class's total weight to the left. */
-RG_INLINE void rg_sweep_shift(rg_sweep_t *sweep, uint16_t *on_left, uint32_t total, uint32_t weight) {
+RG_INLINE void rg_sweep_shift(rg_sweep_t *sweep, uint16_t *on_left, uint32_t total,
+                              uint32_t weight) {
     const uint32_t left = *on_left;
     *on_left = (uint16_t)(left + weight);
     sweep->weight += weight;
@@ -83,7 +85,8 @@ RG_INLINE void rg_sweep_move(rg_learner_t *l, rg_sweep_t *sweep, size_t sample) 
 RG_INLINE rg_score_t rg_sweep_numerator(const rg_trainer_t *t, rg_sweep_t sweep) {
     const uint32_t rest = t->weight - sweep.weight;
 #if RG_ENTROPY
-    return rg_term(t->weight) + sweep.left + sweep.right - rg_term(sweep.weight) - rg_term(rest) + 1024;
+    return rg_term(t->weight) + sweep.left + sweep.right - rg_term(sweep.weight) - rg_term(rest) +
+           1024;
 #else
     return (sweep.left * rest + sweep.right * sweep.weight) << t->shift;
 #endif
@@ -96,7 +99,8 @@ static inline bool rg_criterion_open(rg_learner_t *l) {
     rg_trainer_t *t = &l->work.trainer;
     uint32_t largest = 0;
     int32_t low = INT32_MAX, high = INT32_MIN;
-    for (size_t i = t->start; i < t->end; i++) largest = RG_MAX(largest, rg_target(l, t->index[i]) & ~RG_SIGN);
+    for (size_t i = t->start; i < t->end; i++)
+        largest = RG_MAX(largest, rg_target(l, t->index[i]) & ~RG_SIGN);
     t->exponent = (int16_t)(rg_exponent(largest) - 6);
     for (size_t i = t->start; i < t->end; i++) {
         const int32_t fixed = rg_float_to_fixed(rg_target(l, t->index[i]), -t->exponent);
@@ -104,7 +108,8 @@ static inline bool rg_criterion_open(rg_learner_t *l) {
         high = RG_MAX(high, fixed);
     }
     t->floor = low;
-    for (t->spread = 0; high > low && !(((uint32_t)high - (uint32_t)low) << t->spread >> 30);) t->spread++;
+    for (t->spread = 0; high > low && !(((uint32_t)high - (uint32_t)low) << t->spread >> 30);)
+        t->spread++;
     t->sum = t->weight = 0;
     for (size_t i = t->start; i < t->end; i++) {
         const size_t sample = t->index[i];
@@ -191,11 +196,16 @@ static inline rg_f64_t rg_gini(const rg_trainer_t *t, rg_sweep_t sweep) {
 /* For equal quotients. Where the ratios are equal too, scikit-learn's rounding picks the winner. */
 RG_OUTLINE bool rg_wins_tie(const rg_trainer_t *t, const rg_sweep_t *sweep) {
     const rg_sweep_t best = rg_best_sweep(t);
-    if (sweep->weight == best.weight && sweep->left == best.left && sweep->right == best.right) return false;
-    if (sweep->weight == t->weight - best.weight && sweep->left == best.right && sweep->right == best.left) return false;
+    if (sweep->weight == best.weight && sweep->left == best.left && sweep->right == best.right)
+        return false;
+    if (sweep->weight == t->weight - best.weight && sweep->left == best.right &&
+        sweep->right == best.left)
+        return false;
     if (sizeof(rg_score_t) == 4) {
-        const uint64_t mine = (uint64_t)rg_sweep_numerator(t, *sweep) * rg_sweep_denominator(t, best);
-        const uint64_t theirs = (uint64_t)rg_sweep_numerator(t, best) * rg_sweep_denominator(t, *sweep);
+        const uint64_t mine =
+            (uint64_t)rg_sweep_numerator(t, *sweep) * rg_sweep_denominator(t, best);
+        const uint64_t theirs =
+            (uint64_t)rg_sweep_numerator(t, best) * rg_sweep_denominator(t, *sweep);
         if (mine != theirs) return mine > theirs;
     }
     return rg_f64_above(rg_gini(t, best), rg_gini(t, *sweep));
@@ -230,11 +240,13 @@ static inline bool rg_criterion_gains(const rg_trainer_t *t) {
     const int exponent = 2 * (t->shift - t->spread + t->exponent);
     const rg_f64_t gain = rg_f64_divide(rg_f64_round(0, t->best_score, exponent), t->weight);
 #elif RG_ENTROPY
-    const rg_f64_t gain = rg_f64_round(0, t->best_score - RG_MIN(t->best_score, t->sum + 1024), -32);
+    const rg_f64_t gain =
+        rg_f64_round(0, t->best_score - RG_MIN(t->best_score, t->sum + 1024), -32);
 #else
     const rg_sweep_t best = rg_best_sweep(t);
     const uint32_t pairs = rg_sweep_denominator(t, best);
-    const uint64_t excess = (uint64_t)(rg_sweep_numerator(t, best) >> t->shift) * t->weight - (uint64_t)t->sum * pairs;
+    const uint64_t excess =
+        (uint64_t)(rg_sweep_numerator(t, best) >> t->shift) * t->weight - (uint64_t)t->sum * pairs;
     const rg_f64_t gain = rg_f64_divide(rg_f64_divide(rg_f64_from_count(excess), pairs), t->weight);
 #endif
     return !rg_f64_above(RG_MIN_DECREASE, rg_f64_divide(gain, t->tree_weight));

@@ -51,15 +51,19 @@ static inline uint8_t rg_gate_verdict(rg_learner_t *l) {
         covered += label < RG_FACTORY_CLASSES && s->backed[label];
     }
     if (count < 6) return RG_DECLINE;
-    /* Unless nearly all are backed, the backing must be three deviations above what chance gives. */
+    /* Unless nearly all are backed, the backing must be three deviations above what chance gives.
+     */
     const uint32_t excess = backed - RG_MIN(backed, pairs / (count - 1));
     if (8 * backed < 7 * count && 4 * excess * excess < 9 * count) return RG_DECLINE;
 
     /* Two overruled classes look like a swap, which the factory's samples of both would undo. */
-    for (size_t sample = RG_CAPACITY; overruled > 1 && sample < RG_CAPACITY + RG_FACTORY_SAMPLES; sample++) {
+    for (size_t sample = RG_CAPACITY; overruled > 1 && sample < RG_CAPACITY + RG_FACTORY_SAMPLES;
+         sample++) {
         if (rg_is_overruled(s, rg_target(l, sample))) s->mark[sample] |= RG_LEFT_OUT;
     }
-    return overruled ? RG_OVERRULE : covered == RG_FACTORY_CLASSES ? RG_ALL_CLASSES : RG_SOME_CLASSES;
+    return overruled                       ? RG_OVERRULE
+           : covered == RG_FACTORY_CLASSES ? RG_ALL_CLASSES
+                                           : RG_SOME_CLASSES;
 }
 
 /* Clears the factory's samples of other classes from around a sample that overrules them. */
@@ -68,7 +72,9 @@ static inline void rg_gate_act(rg_learner_t *l, size_t rank) {
     const size_t sample = l->order[rank];
     rg_slot_t nearest[RG_MOST_NEIGHBOURS];
     if (!(s->mark[sample] & RG_CONTRADICTS) || !rg_is_overruled(s, l->target[sample])) return;
-    for (size_t i = rg_nearest(l, rank, false, RG_MIN(RG_MOST_NEIGHBOURS, RG_FACTORY_SAMPLES / 18 + 1), nearest); i--;) {
+    for (size_t i = rg_nearest(l, rank, false,
+                               RG_MIN(RG_MOST_NEIGHBOURS, RG_FACTORY_SAMPLES / 18 + 1), nearest);
+         i--;) {
         if (rg_target(l, nearest[i]) != l->target[sample]) s->mark[nearest[i]] |= RG_LEFT_OUT;
     }
 }
@@ -80,7 +86,8 @@ static inline void rg_gate_residual(rg_learner_t *l, size_t sample) {
     rg_x_t x[RG_FEATURES];
     rg_sample_row(l, sample, x);
     const rg_f64_t factory = rg_f64_from_float(rg_bits(rg_factory_decide(x)));
-    l->work.trainer.residual[sample] = rg_f64_float_below(rg_f64_subtract(rg_f64_from_float(l->target[sample]), factory));
+    l->work.trainer.residual[sample] =
+        rg_f64_float_below(rg_f64_subtract(rg_f64_from_float(l->target[sample]), factory));
 }
 
 RG_INLINE void rg_add_square(rg_f64_t *sum, rg_f64_t value) {
@@ -95,9 +102,12 @@ static inline void rg_gate_examine(rg_learner_t *l, size_t rank) {
     rg_slot_t nearest[5];
     rg_f64_t guess = 0;
     const size_t count = rg_nearest(l, rank, true, 5, nearest);
-    for (size_t i = 0; i < count; i++) guess = rg_f64_add(guess, rg_f64_from_float(t->residual[nearest[i]]));
-    const rg_f64_t residual = rg_f64_from_float(t->residual[sample]), target = rg_f64_from_float(l->target[sample]);
-    rg_add_square(&s->guess_error, rg_f64_subtract(residual, rg_f64_divide(guess, (uint32_t)RG_MAX(count, 1))));
+    for (size_t i = 0; i < count; i++)
+        guess = rg_f64_add(guess, rg_f64_from_float(t->residual[nearest[i]]));
+    const rg_f64_t residual = rg_f64_from_float(t->residual[sample]),
+                   target = rg_f64_from_float(l->target[sample]);
+    rg_add_square(&s->guess_error,
+                  rg_f64_subtract(residual, rg_f64_divide(guess, (uint32_t)RG_MAX(count, 1))));
     rg_add_square(&s->factory_error, residual);
     rg_add_square(&s->target_squares, target);
     s->target_sum = rg_f64_add(s->target_sum, target);
@@ -107,9 +117,13 @@ static inline void rg_gate_examine(rg_learner_t *l, size_t rank) {
 static inline uint8_t rg_gate_verdict(rg_learner_t *l) {
     const rg_survey_t *s = &l->work.trainer.scratch.survey;
     if (s->distinct < 10) return RG_DECLINE;
-    const rg_f64_t centring = rg_f64_divide(rg_f64_multiply(s->target_sum, s->target_sum), s->distinct);
-    const bool helps = rg_f64_above(rg_f64_subtract(s->factory_error, rg_f64_divide(s->factory_error, 8)), s->guess_error);
-    return helps && rg_f64_above(rg_f64_subtract(s->target_squares, centring), s->guess_error) ? RG_ALL_CLASSES : RG_DECLINE;
+    const rg_f64_t centring =
+        rg_f64_divide(rg_f64_multiply(s->target_sum, s->target_sum), s->distinct);
+    const bool helps = rg_f64_above(
+        rg_f64_subtract(s->factory_error, rg_f64_divide(s->factory_error, 8)), s->guess_error);
+    return helps && rg_f64_above(rg_f64_subtract(s->target_squares, centring), s->guess_error)
+               ? RG_ALL_CLASSES
+               : RG_DECLINE;
 }
 #else
 RG_INLINE void rg_gate_examine(rg_learner_t *l, size_t rank) {

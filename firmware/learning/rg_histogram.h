@@ -6,7 +6,8 @@
 #define RG_HISTOGRAM_H
 
 /* Moves the samples of one class to the front. Returns where the others start. */
-RG_OUTLINE rg_slot_t *rg_histogram_group(const rg_learner_t *l, rg_slot_t *next, const rg_slot_t *end, size_t label) {
+RG_OUTLINE rg_slot_t *rg_histogram_group(const rg_learner_t *l, rg_slot_t *next,
+                                         const rg_slot_t *end, size_t label) {
     for (rg_slot_t *at = next; at != end; at++) {
         const rg_slot_t sample = *at;
         if (rg_target(l, sample) != label) continue;
@@ -34,8 +35,10 @@ static inline void rg_histogram_open(rg_learner_t *l) {
     rg_fill(t->scratch.histogram.seen, 0, top + 1);
 }
 
-RG_INLINE void rg_histogram_add(const rg_learner_t *l, const rg_code_t *own, size_t sample, uint16_t *count, uint8_t *seen) {
-    const size_t code = rg_is_own(sample) ? own[sample] : rg_code(l, l->work.trainer.feature, sample);
+RG_INLINE void rg_histogram_add(const rg_learner_t *l, const rg_code_t *own, size_t sample,
+                                uint16_t *count, uint8_t *seen) {
+    const size_t code =
+        rg_is_own(sample) ? own[sample] : rg_code(l, l->work.trainer.feature, sample);
     const uint32_t sum = count[code] + rg_weight(&l->work.trainer, sample);
     count[code] = (uint16_t)sum;
     seen[code] = 1;
@@ -49,7 +52,8 @@ RG_OUTLINE void rg_histogram_fill(rg_learner_t *l) {
     uint8_t *seen = t->scratch.histogram.seen;
     RG_CONCEAL(own);
     RG_CONCEAL(seen);
-    for (rg_group_t *group = t->group, *last = group + t->classes; group != last; group++, count += 256) {
+    for (rg_group_t *group = t->group, *last = group + t->classes; group != last;
+         group++, count += 256) {
         const size_t size = group->size;
         const rg_slot_t *const end = sample + size;
         group->left = 0;
@@ -89,7 +93,8 @@ RG_OUTLINE bool rg_search_histogram(rg_learner_t *l) {
             count += 256;
         } while (++group != last);
         if (sweep.weight == t->weight) return seen != first;
-        do seen++; while (!*seen);
+        do seen++;
+        while (!*seen);
         if (RG_RARE(rg_sweep_contends(t, sweep))) {
             const rg_sweep_t contender = sweep;
             rg_offer(t, &contender, (rg_code_t)low, (rg_code_t)(seen - bins));

@@ -1,5 +1,6 @@
 /* Predicts with a bank, and with the factory's trees beside it if the bank gives them a weight.
- * The model defines rg_factory_decide, and for a blend of classes rg_factory_vote and rg_factory_add. */
+ * The model defines rg_factory_decide, and for a blend of classes rg_factory_vote and
+ * rg_factory_add. */
 #ifndef RG_LEARNED_H
 #define RG_LEARNED_H
 
@@ -13,14 +14,16 @@ RG_INLINE uint32_t rg_learned_weight(const rg_bank_t *bank) {
 
 /* Counts the votes, and returns a bound on their rounding error. With a `winner` to set, it stops
  * as soon as a class has a majority. */
-static inline uint32_t rg_learned_vote(const rg_bank_t *bank, const rg_x_t *x, uint32_t *votes, size_t *winner) {
+static inline uint32_t rg_learned_vote(const rg_bank_t *bank, const rg_x_t *x, uint32_t *votes,
+                                       size_t *winner) {
     const uint32_t half = rg_learned_weight(bank) << (RG_VOTE_BITS - 1);
     uint32_t doubt = 0;
     rg_row_t row;
     rg_row(&row, x);
     rg_clear(votes, RG_CLASSES);
     for (size_t tree = 0; tree < bank->trees; tree++) {
-        const size_t leader = rg_shares_vote(rg_bank_shares(bank), rg_bank_leaf(bank, tree, &row), bank->weight, RG_VOTE_BITS, votes, &doubt);
+        const size_t leader = rg_shares_vote(rg_bank_shares(bank), rg_bank_leaf(bank, tree, &row),
+                                             bank->weight, RG_VOTE_BITS, votes, &doubt);
         if (winner && votes[leader] > half) {
             *winner = leader;
             return doubt;
@@ -83,7 +86,8 @@ RG_OUTLINE float rg_learned_decide(const rg_bank_t *bank, const rg_x_t *x) {
     rg_total_t total = {0, -155};
     rg_row_t row;
     rg_row(&row, x);
-    for (size_t tree = 0; tree < bank->trees; tree++) rg_total_add(&total, rg_bank_leaf(bank, tree, &row), 1);
+    for (size_t tree = 0; tree < bank->trees; tree++)
+        rg_total_add(&total, rg_bank_leaf(bank, tree, &row), 1);
 #if RG_MAX_FACTORY_WEIGHT
     if (bank->factory_weight) rg_total_add(&total, rg_bits(rg_factory_decide(x)), bank->trees);
 #endif

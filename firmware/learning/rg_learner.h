@@ -29,7 +29,8 @@ static inline rg_status_t rg_learner_add(rg_learner_t *l, const rg_x_t *x, uint3
     label = 0;
 #endif
     const size_t slot = rg_samples_claim(l, (rg_target_t)label);
-    for (size_t feature = 0; feature < RG_FEATURES; feature++) rg_samples_put(l, slot, feature, rg_encode(feature, x[feature]));
+    for (size_t feature = 0; feature < RG_FEATURES; feature++)
+        rg_samples_put(l, slot, feature, rg_encode(feature, x[feature]));
     return RG_OK;
 }
 
@@ -95,14 +96,16 @@ static inline void rg_plant(rg_learner_t *l) {
     size_t count = t->samples;
     t->random = rg_get(RG_CONSTANT(RG_SEEDS), t->tree);
     t->depth = RG_DEPTH;
-    for (size_t i = 0; RG_BOOTSTRAP && i < count; i++) t->index[i] = l->order[rg_random(&t->random) % count];
+    for (size_t i = 0; RG_BOOTSTRAP && i < count; i++)
+        t->index[i] = l->order[rg_random(&t->random) % count];
 #if RG_TASK == RG_ISOLATE
     /* A blend draws as many of the user's as of the factory's, or the fewer would look unusual. */
     if (RG_BLEND) count = 2 * RG_MIN(count - RG_FACTORY_SAMPLES, RG_FACTORY_SAMPLES);
     count = RG_MIN(count, RG_SUBSAMPLE);
     for (size_t i = 0; i < count; i++) {
         size_t drawn = i + (size_t)(rg_random(&t->random) % (t->samples - i));
-        while (RG_BLEND && rg_is_own(t->index[drawn]) != (i & 1)) drawn = drawn + 1 < t->samples ? drawn + 1 : i;
+        while (RG_BLEND && rg_is_own(t->index[drawn]) != (i & 1))
+            drawn = drawn + 1 < t->samples ? drawn + 1 : i;
         const rg_slot_t sample = t->index[drawn];
         t->index[drawn] = t->index[i];
         t->index[i] = sample;
@@ -159,14 +162,16 @@ RG_OUTLINE rg_status_t rg_learner_train(rg_learner_t *l, uint32_t budget) {
     if (l->activity == RG_IDLE) {
         rg_bank_t *bank = rg_idle_bank(l);
         if (l->count < (RG_TASK == RG_ISOLATE ? 2 : 1)) return RG_KEPT;
-        rg_fill(&l->work.trainer, 0, RG_BLEND ? sizeof(rg_trainer_t) : offsetof(rg_trainer_t, scratch));
+        rg_fill(&l->work.trainer, 0,
+                RG_BLEND ? sizeof(rg_trainer_t) : offsetof(rg_trainer_t, scratch));
         rg_fill(bank, 0, sizeof *bank);
         bank->trees = RG_TREES;
         bank->weight = 1;
         l->work.trainer.phase = RG_BLEND ? RG_MEASURE : RG_ENLIST;
         l->activity = RG_TRAINING;
     }
-    do status = rg_train_step(l, &spent); while (status == RG_BUSY && (budget == RG_NO_BUDGET || spent < budget));
+    do status = rg_train_step(l, &spent);
+    while (status == RG_BUSY && (budget == RG_NO_BUDGET || spent < budget));
     if (status != RG_BUSY) l->activity = RG_IDLE;
     return status;
 }

@@ -19,7 +19,7 @@ enum { RG_IDLE, RG_TRAINING, RG_SAVING };
 #define RG_NODES (RG_LEAVES - 1)
 
 /* The code of NaN, where inputs are floats. As a threshold it sends every number left. */
-#define RG_TOP_CODE ((rg_code_t)~(rg_code_t)0)
+#define RG_TOP_CODE ((rg_code_t) ~(rg_code_t)0)
 
 #define RG_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define RG_MAX(a, b) ((a) > (b) ? (a) : (b))

@@ -15,14 +15,17 @@ static inline void rg_review_sample(rg_learner_t *l, const rg_bank_t *bank, size
  * In a blend the quantile holds among the user's samples and among the factory's. */
 static inline bool rg_review_verdict(rg_learner_t *l, rg_bank_t *bank) {
     const rg_trainer_t *t = &l->work.trainer;
-    const uint32_t own = ((uint32_t)(t->samples - RG_FACTORY_SAMPLES) * RG_CONTAMINATION + 0x8000) >> 16;
+    const uint32_t own =
+        ((uint32_t)(t->samples - RG_FACTORY_SAMPLES) * RG_CONTAMINATION + 0x8000) >> 16;
     const uint32_t factory = ((uint32_t)RG_FACTORY_SAMPLES * RG_CONTAMINATION + 0x8000) >> 16;
-    bank->shortest_normal = bank->usual_path = RG_TREES * rg_get(RG_CONSTANT(RG_PATHS), t->tree_weight);
+    bank->shortest_normal = bank->usual_path =
+        RG_TREES * rg_get(RG_CONSTANT(RG_PATHS), t->tree_weight);
     if (!RG_CONTAMINATION) return true;
     bank->shortest_normal = 0;
     for (uint32_t bit = UINT32_C(1) << 24; bit; bit >>= 1) {
         uint32_t shorter[2] = {0, 0};
-        for (size_t i = 0; i < t->samples; i++) shorter[rg_is_own(t->index[i])] += t->scratch.path[i] < (bank->shortest_normal | bit);
+        for (size_t i = 0; i < t->samples; i++)
+            shorter[rg_is_own(t->index[i])] += t->scratch.path[i] < (bank->shortest_normal | bit);
         if (shorter[0] <= factory && shorter[1] <= own) bank->shortest_normal |= bit;
     }
     return true;

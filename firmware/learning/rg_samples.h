@@ -24,14 +24,16 @@ RG_INLINE rg_target_t rg_target(const rg_learner_t *l, size_t sample) {
     return rg_is_own(sample) ? l->work.trainer.residual[sample] : 0;
 #else
 #if RG_BLEND && RG_TASK == RG_CLASSIFY
-    if (!rg_is_own(sample)) return (rg_target_t)rg_get(RG_CONSTANT(RG_FACTORY_TARGETS), sample - RG_CAPACITY);
+    if (!rg_is_own(sample))
+        return (rg_target_t)rg_get(RG_CONSTANT(RG_FACTORY_TARGETS), sample - RG_CAPACITY);
 #endif
     return l->target[sample];
 #endif
 }
 
 static inline void rg_sample_row(const rg_learner_t *l, size_t sample, rg_x_t *x) {
-    for (size_t feature = 0; feature < RG_FEATURES; feature++) x[feature] = rg_decode(feature, rg_code(l, feature, sample));
+    for (size_t feature = 0; feature < RG_FEATURES; feature++)
+        x[feature] = rg_decode(feature, rg_code(l, feature, sample));
 }
 
 /* The age rank of the sample that a full store gives up: the oldest of its largest class. Among
@@ -43,7 +45,8 @@ static inline size_t rg_samples_victim(const rg_learner_t *l, rg_target_t newcom
     for (size_t i = 0; i < RG_CLASSES; i++) most = RG_MAX(most, l->class_count[i]);
     for (;; rank++) {
         const rg_target_t target = l->target[l->order[rank]];
-        if (l->class_count[newcomer] == most ? target == newcomer : l->class_count[target] == most) break;
+        if (l->class_count[newcomer] == most ? target == newcomer : l->class_count[target] == most)
+            break;
     }
 #else
     (void)l;

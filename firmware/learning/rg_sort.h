@@ -13,12 +13,15 @@ RG_INLINE rg_code_t rg_median(rg_code_t a, rg_code_t b, rg_code_t c) {
 
 /* Hoare's partition. Returns the size of the lower part, which is neither empty nor everything. */
 RG_OUTLINE size_t rg_sort_divide(rg_code_t *codes, rg_slot_t *samples, size_t count) {
-    const rg_code_t pivot = rg_median(codes[count / 4], codes[count / 2], codes[count - 1 - count / 4]);
+    const rg_code_t pivot =
+        rg_median(codes[count / 4], codes[count / 2], codes[count - 1 - count / 4]);
     rg_code_t *low = codes, *high = codes + count;
     for (;;) {
         rg_code_t large, small;
-        do large = *low++; while (large < pivot);
-        do small = *--high; while (small > pivot);
+        do large = *low++;
+        while (large < pivot);
+        do small = *--high;
+        while (small > pivot);
         if (low > high) return (size_t)(high - codes) + 1;
         low[-1] = small;
         *high = large;
@@ -58,7 +61,8 @@ static inline void rg_sort(rg_code_t *codes, rg_slot_t *samples, size_t count) {
     size_t start = 0, size = count;
     for (;;) {
         while (size > RG_SORT_RUN) {
-            const size_t lower = rg_sort_divide(codes + start, samples + start, size), upper = size - lower;
+            const size_t lower = rg_sort_divide(codes + start, samples + start, size),
+                         upper = size - lower;
             *top++ = (uint16_t)(lower > upper ? start : start + lower);
             *top++ = (uint16_t)RG_MAX(lower, upper);
             if (lower > upper) start += lower;

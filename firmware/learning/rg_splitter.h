@@ -14,7 +14,8 @@ RG_OUTLINE rg_code_t *rg_gather(rg_learner_t *l) {
     const size_t feature = t->feature;
     const rg_slot_t *sample = t->index + t->start, *end = t->index + t->end;
     rg_code_t *out = t->scratch.codes + 1;
-    do *out++ = rg_code(l, feature, *sample++); while (sample != end);
+    do *out++ = rg_code(l, feature, *sample++);
+    while (sample != end);
     return t->scratch.codes + 1;
 }
 
@@ -24,7 +25,8 @@ static inline bool rg_search(rg_learner_t *l) {
     const rg_code_t *codes = rg_gather(l);
     const rg_slot_t *samples = t->index + t->start;
     const size_t count = (size_t)(t->end - t->start);
-    rg_code_t low = RG_TOP_CODE, above = 0; /* one more than the highest code, so that NaN wraps to 0 */
+    rg_code_t low = RG_TOP_CODE,
+              above = 0; /* one more than the highest code, so that NaN wraps to 0 */
     bool missing = false;
     for (size_t i = 0; i < count; i++) {
         const rg_code_t code = (rg_code_t)(codes[i] + RG_FLOATS);
@@ -68,7 +70,8 @@ RG_OUTLINE void rg_offer(rg_trainer_t *t, const rg_sweep_t *sweep, rg_code_t low
 RG_OUTLINE void rg_scan(rg_learner_t *l, rg_sweep_t sweep, size_t gaps) {
     rg_trainer_t *t = &l->work.trainer;
     const rg_code_t *code = t->scratch.codes + 1;
-    for (const rg_slot_t *sample = t->index + t->start, *end = sample + gaps; sample != end; code++) {
+    for (const rg_slot_t *sample = t->index + t->start, *end = sample + gaps; sample != end;
+         code++) {
         rg_sweep_move(l, &sweep, *sample++);
         if (code[0] != code[1] && RG_RARE(rg_sweep_contends(t, sweep))) {
             const rg_sweep_t contender = sweep;
@@ -85,7 +88,8 @@ static inline bool rg_search_sorted(rg_learner_t *l) {
     size_t numbers = count;
     rg_sort(codes, samples, count);
     while (numbers && rg_is_missing(codes[numbers - 1])) numbers--;
-    if (!numbers || (numbers == count && !rg_codes_differ(codes[0], codes[count - 1]))) return false;
+    if (!numbers || (numbers == count && !rg_codes_differ(codes[0], codes[count - 1])))
+        return false;
 
     t->pass = numbers < count ? RG_NAN_RIGHT : RG_NAN_ABSENT;
     rg_scan(l, rg_sweep_start(t), RG_MIN(numbers, count - 1));

@@ -22,7 +22,8 @@ RG_INLINE rg_f64_t rg_code_value(rg_code_t code) {
 
 RG_OUTLINE bool rg_close_codes_differ(rg_code_t low, rg_code_t high) {
     const rg_f64_t tolerance = UINT64_C(0x3e7ad7f2a0000000); /* 1e-7f */
-    return rg_f64_above(rg_code_value(high), rg_f64_narrow(rg_f64_add(rg_code_value(low), tolerance)));
+    return rg_f64_above(rg_code_value(high),
+                        rg_f64_narrow(rg_f64_add(rg_code_value(low), tolerance)));
 }
 
 /* Floats with high <= low + 1e-7f count as equal. From 2^-10 up, 4096 steps are more than that. */
@@ -41,7 +42,8 @@ static inline rg_code_t rg_threshold_between(rg_code_t low, rg_code_t high) {
 static inline rg_code_t rg_threshold_at_random(rg_code_t low, rg_code_t high, uint32_t random) {
     const rg_f64_t start = rg_code_value(low), span = rg_f64_subtract(rg_code_value(high), start);
 #if RG_EXACT
-    const rg_f64_t step = rg_f64_divide(rg_f64_multiply(span, rg_f64_from_count(random)), RG_RANDOM_MAX);
+    const rg_f64_t step =
+        rg_f64_divide(rg_f64_multiply(span, rg_f64_from_count(random)), RG_RANDOM_MAX);
 #else
     const rg_f64_t step = rg_f64_multiply(span, rg_f64_round(0, (uint64_t)random << 33, -64));
 #endif
@@ -59,7 +61,8 @@ RG_INLINE rg_code_t rg_threshold_between(rg_code_t low, rg_code_t high) {
 
 static inline rg_code_t rg_threshold_at_random(rg_code_t low, rg_code_t high, uint32_t random) {
     const uint64_t product = (uint64_t)(rg_code_t)(high - low) * random;
-    const rg_code_t code = (rg_code_t)(low + ((product + (product >> 31) + 1) >> 31)); /* / RG_RANDOM_MAX */
+    const rg_code_t code =
+        (rg_code_t)(low + ((product + (product >> 31) + 1) >> 31)); /* / RG_RANDOM_MAX */
     return code >= high ? low : code;
 }
 #endif

@@ -1,16 +1,23 @@
-/* Frames on a byte stream: SLIP escapes around a message and its CRC-32. docs/protocol.md has the bytes. */
+/* Frames on a byte stream: SLIP escapes around a message and its CRC-32. docs/protocol.md has the
+ * bytes. */
 #ifndef RG_FRAME_H
 #define RG_FRAME_H
 
 #include "rg_crc.h"
 
-enum { RG_FRAME_END = 0xc0, RG_FRAME_ESCAPE = 0xdb, RG_ESCAPED_END = 0xdc, RG_ESCAPED_ESCAPE = 0xdd };
+enum {
+    RG_FRAME_END = 0xc0,
+    RG_FRAME_ESCAPE = 0xdb,
+    RG_ESCAPED_END = 0xdc,
+    RG_ESCAPED_ESCAPE = 0xdd
+};
 
 /* Values of the decoder's mode. All zeros is a decoder that waits for its first byte. */
 enum { RG_FRAME_PLAIN, RG_FRAME_ESCAPED, RG_FRAME_SPOILED };
 
 /* Takes one byte. Returns the size of the message in the buffer if that byte ends a sound frame. */
-static inline size_t rg_frame_receive(uint8_t *buffer, size_t capacity, uint16_t *size, uint8_t *mode, uint8_t byte) {
+static inline size_t rg_frame_receive(uint8_t *buffer, size_t capacity, uint16_t *size,
+                                      uint8_t *mode, uint8_t byte) {
     if (byte == RG_FRAME_END) {
         const size_t length = *mode == RG_FRAME_PLAIN ? *size : 0;
         *size = *mode = 0;
@@ -18,7 +25,8 @@ static inline size_t rg_frame_receive(uint8_t *buffer, size_t capacity, uint16_t
         return length > 4 && rg_crc(0, buffer, length) == UINT32_C(0x2144df1c) ? length - 4 : 0;
     }
     if (*mode == RG_FRAME_ESCAPED) {
-        *mode = byte == RG_ESCAPED_END || byte == RG_ESCAPED_ESCAPE ? RG_FRAME_PLAIN : RG_FRAME_SPOILED;
+        *mode =
+            byte == RG_ESCAPED_END || byte == RG_ESCAPED_ESCAPE ? RG_FRAME_PLAIN : RG_FRAME_SPOILED;
         byte = byte == RG_ESCAPED_END ? RG_FRAME_END : RG_FRAME_ESCAPE;
     } else if (*mode == RG_FRAME_PLAIN && byte == RG_FRAME_ESCAPE) {
         *mode = RG_FRAME_ESCAPED;

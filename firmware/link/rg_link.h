@@ -6,7 +6,8 @@
 #include "rg_frame.h"
 
 #define RG_PROTOCOL 1
-#define RG_LINK_HEAD 8 /* version, sequence number, command or status, direction, a 32-bit argument */
+#define RG_LINK_HEAD                                                                               \
+    8 /* version, sequence number, command or status, direction, a 32-bit argument */
 
 /* Requests before RG_ADD only read, so a repeat is simply answered again. */
 enum {
@@ -27,8 +28,8 @@ enum {
 };
 
 typedef struct {
-    RG_MODEL(state_t) *state;
-    RG_MODEL(link_t) *link;
+    RG_MODEL(state_t) * state;
+    RG_MODEL(link_t) * link;
     const rg_storage_t *storage;
     uint32_t argument;
     const uint8_t *data;
@@ -52,7 +53,8 @@ static inline bool rg_take(rg_request_t *r, void *to, size_t size) {
     return true;
 }
 
-/* Replies with the table's size, and as much of it from the requested offset as a request could hold. */
+/* Replies with the table's size, and as much of it from the requested offset as a request could
+ * hold. */
 static inline void rg_reply_part(rg_request_t *r, rg_table_t table, size_t size) {
     rg_reply(r, RG_OK, (uint32_t)size);
     for (uint32_t at = r->argument; at < size && at - r->argument < sizeof r->link->buffer; at++) {
@@ -76,7 +78,9 @@ static inline void rg_link_answer(rg_request_t *r, uint8_t command) {
                 const RG_MODEL(label_t) label = RG_MODEL(predict_with)(r->state, link->row);
                 rg_frame_put(&r->out, &label, sizeof label);
             } else {
-                rg_frame_put(&r->out, RG_MODEL(run_layers_with)(r->state, link->row, RG_LAYERS, NULL, NULL), RG_OUTPUT_BYTES);
+                rg_frame_put(&r->out,
+                             RG_MODEL(run_layers_with)(r->state, link->row, RG_LAYERS, NULL, NULL),
+                             RG_OUTPUT_BYTES);
             }
         }
     } else {

@@ -5,7 +5,8 @@
 #ifndef RG_NO_TRANSFER
 static inline void rg_link_read_samples(rg_request_t *r, rg_learner_t *l) {
     rg_reply(r, RG_OK, l->count);
-    for (uint32_t rank = r->argument, sent = 0; rank < l->count && sent < sizeof r->link->buffer; rank++) {
+    for (uint32_t rank = r->argument, sent = 0; rank < l->count && sent < sizeof r->link->buffer;
+         rank++) {
         const size_t slot = l->order[rank];
         rg_frame_put_word(&r->out, l->target[slot]);
         for (size_t feature = 0; feature < RG_FEATURES; feature++) {
@@ -24,7 +25,8 @@ static inline rg_status_t rg_link_push(rg_request_t *r, rg_learner_t *l, uint8_t
         if (r->argument > sizeof *bank || r->size > sizeof *bank - r->argument) return RG_INVALID;
         rg_copy((uint8_t *)bank + r->argument, r->data, r->size);
     } else {
-        if (rg_crc(0, bank, sizeof *bank) != r->argument || !rg_bank_is_sound(l, bank)) return RG_INVALID;
+        if (rg_crc(0, bank, sizeof *bank) != r->argument || !rg_bank_is_sound(l, bank))
+            return RG_INVALID;
         rg_bank_go_live(l);
     }
     return RG_OK;
@@ -34,7 +36,8 @@ static inline rg_status_t rg_link_push(rg_request_t *r, rg_learner_t *l, uint8_t
 /* The samples held, then the flags, then each claimed spare label's identity and name. */
 static inline void rg_link_status(rg_request_t *r, rg_learner_t *l) {
     rg_reply(r, RG_OK, l->count);
-    rg_frame_put_word(&r->out, (uint32_t)(l->live != 0) | (uint32_t)l->activity << 8 | (uint32_t)r->link->loaded << 16);
+    rg_frame_put_word(&r->out, (uint32_t)(l->live != 0) | (uint32_t)l->activity << 8 |
+                                   (uint32_t)r->link->loaded << 16);
 #if RG_SPARES
     for (size_t i = 0; i < l->spares; i++) {
         rg_frame_put_word(&r->out, l->spare_identity[i]);
@@ -45,12 +48,14 @@ static inline void rg_link_status(rg_request_t *r, rg_learner_t *l) {
 #endif
 }
 
-static inline rg_status_t rg_link_change(rg_request_t *r, rg_learner_t *l, uint8_t command, uint32_t *value) {
+static inline rg_status_t rg_link_change(rg_request_t *r, rg_learner_t *l, uint8_t command,
+                                         uint32_t *value) {
     RG_MODEL(label_t) label;
     rg_status_t status = RG_OK;
     switch (command) {
     case RG_ADD:
-        while (!status && rg_take(r, &label, sizeof label) && rg_take(r, r->link->row, sizeof r->link->row)) {
+        while (!status && rg_take(r, &label, sizeof label) &&
+               rg_take(r, r->link->row, sizeof r->link->row)) {
             status = RG_MODEL(add_sample_with)(r->state, r->link->row, label);
             *value += !status;
         }
@@ -75,7 +80,8 @@ static inline rg_status_t rg_link_change(rg_request_t *r, rg_learner_t *l, uint8
         }
         if (!r->storage) return RG_REFUSED;
         /* The argument bounds the steps, so that the reply is never long in coming. */
-        do status = rg_learner_save_step(l, r->storage, false); while (status == RG_BUSY && ++*value < r->argument);
+        do status = rg_learner_save_step(l, r->storage, false);
+        while (status == RG_BUSY && ++*value < r->argument);
         return status;
     case RG_RESET:
         rg_learner_reset(l);

@@ -26,7 +26,8 @@ RG_OUTLINE rg_f64_t rg_f64_round(rg_f64_t like, uint64_t size, int exponent) {
     for (; !(size >> 56); size <<= 8) exponent -= 8;
     for (; !(size >> 63); size <<= 1) exponent--;
     if (exponent < -1085) return 0;
-    const uint32_t rounding = (((uint32_t)size & 0x7ff) + (((uint32_t)size >> 11) & 1) + 0x3ff) >> 11;
+    const uint32_t rounding =
+        (((uint32_t)size & 0x7ff) + (((uint32_t)size >> 11) & 1) + 0x3ff) >> 11;
     return (like & RG_F64_SIGN) | (((uint64_t)(exponent + 1085) << 52) + (size >> 11) + rounding);
 }
 
@@ -123,7 +124,7 @@ RG_INLINE rg_f64_t rg_f64_subtract(rg_f64_t a, rg_f64_t b) {
 
 static inline bool rg_f64_above(rg_f64_t a, rg_f64_t b) {
     if (!((a | b) << 1)) return false;
-    return a & b & RG_F64_SIGN ? a < b : (int64_t)a > (int64_t)b;
+    return a & b & RG_F64_SIGN ? a<b : (int64_t)a>(int64_t) b;
 }
 
 /* Rounds to a float's 24 bits, as storing in a float would. */
@@ -136,7 +137,8 @@ static inline uint32_t rg_f64_float_below(rg_f64_t a) {
     const int biased = rg_f64_exponent(a) + 179;
     const int dropped = biased > 0 ? 29 : biased > -30 ? 30 - biased : 60;
     const uint64_t mantissa = rg_f64_mantissa(a);
-    const uint32_t size = (uint32_t)(mantissa >> dropped) + (biased > 0 ? (uint32_t)(biased - 1) << 23 : 0);
+    const uint32_t size =
+        (uint32_t)(mantissa >> dropped) + (biased > 0 ? (uint32_t)(biased - 1) << 23 : 0);
     if (!(a & RG_F64_SIGN) || !mantissa) return size;
     return RG_SIGN | (size + (mantissa << (64 - dropped) != 0));
 }

@@ -91,7 +91,8 @@ static inline float rg_float_from_wide(int64_t value, int exponent) {
     return rg_float_from_fixed(value < 0 ? -(int32_t)size : (int32_t)size, exponent);
 }
 
-/* Carries a long division on for up to 31 more bits, and returns them; *remainder < whole <= 2^31. */
+/* Carries a long division on for up to 31 more bits, and returns them; *remainder < whole <= 2^31.
+ */
 RG_INLINE uint32_t rg_divide_on(uint32_t *remainder, uint32_t whole, unsigned bits) {
     uint32_t part = *remainder, quotient = 0;
 #if RG_PC

@@ -44,7 +44,8 @@
 #endif
 
 /* A PC: 64-bit division and IEEE doubles are single instructions, and a wrong branch is dear. */
-#if (defined(__x86_64__) || defined(__aarch64__)) && !defined(__FAST_MATH__) && !defined(RG_PORTABLE)
+#if (defined(__x86_64__) || defined(__aarch64__)) && !defined(__FAST_MATH__) &&                    \
+    !defined(RG_PORTABLE)
 #define RG_PC 1
 #else
 #define RG_PC 0

@@ -47,12 +47,14 @@ RG_INLINE uint64_t rg_get_pair(rg_table_t table, size_t index) {
 }
 
 static inline void rg_copy_constant(void *to, const void *from, size_t size) {
-    for (size_t i = 0; i < size; i++) ((uint8_t *)to)[i] = (uint8_t)rg_get(rg_table(from, 1, true), i);
+    for (size_t i = 0; i < size; i++)
+        ((uint8_t *)to)[i] = (uint8_t)rg_get(rg_table(from, 1, true), i);
 }
 
 /* As snprintf would: cut to fit with a terminating zero, and the full length returned. */
 RG_INLINE size_t rg_copy_text(char *text, size_t size, rg_table_t from, size_t length) {
-    for (size_t i = 0; i <= length && i < size; i++) text[i] = i == length || i + 1 == size ? 0 : (char)rg_get(from, i);
+    for (size_t i = 0; i <= length && i < size; i++)
+        text[i] = i == length || i + 1 == size ? 0 : (char)rg_get(from, i);
     return length;
 }
 

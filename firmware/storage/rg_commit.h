@@ -55,7 +55,8 @@ static inline bool rg_header_read(rg_medium_t *m, uint32_t address, rg_header_t 
 RG_OUTLINE bool rg_commit_find(rg_medium_t *m, rg_commit_t *c, uint32_t below, bool oldest) {
     rg_header_t header;
     c->found = false;
-    for (uint32_t address = 0; address + RG_CHUNK <= m->storage->size; address += m->geometry.unit) {
+    for (uint32_t address = 0; address + RG_CHUNK <= m->storage->size;
+         address += m->geometry.unit) {
         if (!rg_header_read(m, address, &header) || header.generation > below - 1) continue;
         if (c->found && (header.generation > c->header.generation) == oldest) continue;
         c->header = header;
@@ -66,10 +67,12 @@ RG_OUTLINE bool rg_commit_find(rg_medium_t *m, rg_commit_t *c, uint32_t below, b
 }
 
 RG_INLINE uint16_t rg_commit_position(rg_medium_t *m, const rg_commit_t *c, size_t rank) {
-    return (uint16_t)rg_read_number(m, c->positions + (uint32_t)rank * m->geometry.position, m->geometry.position);
+    return (uint16_t)rg_read_number(m, c->positions + (uint32_t)rank * m->geometry.position,
+                                    m->geometry.position);
 }
 
-static inline uint32_t rg_crc_stored(rg_medium_t *m, uint32_t crc, uint32_t address, uint32_t size) {
+static inline uint32_t rg_crc_stored(rg_medium_t *m, uint32_t crc, uint32_t address,
+                                     uint32_t size) {
     uint8_t chunk[RG_CHUNK];
     for (size_t part; size; size -= part, address += part) {
         part = (size_t)RG_MIN(size, RG_CHUNK);
@@ -89,12 +92,14 @@ static inline bool rg_commit_is_whole(rg_medium_t *m, rg_commit_t *c) {
     c->grid = c->names + (uint32_t)RG_LABEL_BYTES * c->spares;
     c->positions = c->grid + (RG_QUANTISED ? UINT32_C(4) * RG_FEATURES : 0);
     c->bank = c->positions + (uint32_t)c->header.count * m->geometry.position;
-    if (c->header.length > m->storage->size - body || c->bank > body + c->header.length) return false;
+    if (c->header.length > m->storage->size - body || c->bank > body + c->header.length)
+        return false;
     if (c->spares > c->labels) return false;
     uint32_t crc = rg_crc_stored(m, 0, body, c->header.length);
     for (size_t rank = 0; rank < c->header.count; rank++) {
         const uint16_t position = rg_commit_position(m, c, rank);
-        crc = rg_crc_stored(m, crc, rg_record_address(m->storage, &m->geometry, position), RG_SAMPLE_BYTES);
+        crc = rg_crc_stored(m, crc, rg_record_address(m->storage, &m->geometry, position),
+                            RG_SAMPLE_BYTES);
     }
     return crc == c->header.body_crc;
 }
@@ -103,9 +108,11 @@ static inline bool rg_commit_is_whole(rg_medium_t *m, rg_commit_t *c) {
 static inline rg_status_t rg_commit_mount(rg_medium_t *m, rg_commit_t *c) {
     rg_status_t status = RG_OK;
     c->newest = 0;
-    for (uint32_t below = UINT32_MAX; below && rg_commit_find(m, c, below, false); below = c->header.generation) {
+    for (uint32_t below = UINT32_MAX; below && rg_commit_find(m, c, below, false);
+         below = c->header.generation) {
         c->newest = RG_MAX(c->newest, c->header.generation);
-        if (c->header.magic != (RG_STORAGE_VERSION << 24 | RG_MAGIC) || c->header.features != RG_FEATURES_SIGNATURE) {
+        if (c->header.magic != (RG_STORAGE_VERSION << 24 | RG_MAGIC) ||
+            c->header.features != RG_FEATURES_SIGNATURE) {
             return m->failed ? RG_IO : RG_FOREIGN;
         }
         if (rg_commit_is_whole(m, c)) return m->failed ? RG_IO : status;

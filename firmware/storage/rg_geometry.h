@@ -14,9 +14,9 @@ typedef struct {
     uint32_t units;    /* before the log */
     uint16_t per_page; /* records */
     uint16_t pages;
-    uint16_t full;     /* pages that a full store takes */
-    uint16_t slots;    /* a power of two, so that another model's slots nest in these */
-    uint8_t position;  /* bytes in a record's position */
+    uint16_t full;    /* pages that a full store takes */
+    uint16_t slots;   /* a power of two, so that another model's slots nest in these */
+    uint8_t position; /* bytes in a record's position */
 } rg_geometry_t;
 
 RG_INLINE uint32_t rg_round_up(uint32_t size, uint32_t unit) {
@@ -27,7 +27,8 @@ RG_INLINE uint32_t rg_round_up(uint32_t size, uint32_t unit) {
 RG_OUTLINE rg_status_t rg_geometry(const rg_storage_t *storage, rg_geometry_t *g) {
     const uint32_t write = storage->write_size, block = storage->erase ? storage->block_size : 1;
     if (!write || write > RG_CHUNK || RG_CHUNK % write || !block) return RG_INVALID;
-    if ((storage->erase && block % RG_CHUNK) || storage->size % RG_MAX(block, write)) return RG_INVALID;
+    if ((storage->erase && block % RG_CHUNK) || storage->size % RG_MAX(block, write))
+        return RG_INVALID;
     g->record = rg_round_up(RG_SAMPLE_BYTES, write);
     g->page = rg_round_up(g->record, block);
     g->unit = RG_MAX(RG_MAX(block, write), 8);
@@ -37,11 +38,13 @@ RG_OUTLINE rg_status_t rg_geometry(const rg_storage_t *storage, rg_geometry_t *g
     g->pages = g->slots = 0;
 
     /* Where a page holds several records, its live ones must be copied before it can be erased. */
-    const uint32_t slot = rg_round_up(RG_COMMIT_BYTES + (uint32_t)RG_CAPACITY * g->position, g->unit);
+    const uint32_t slot =
+        rg_round_up(RG_COMMIT_BYTES + (uint32_t)RG_CAPACITY * g->position, g->unit);
     if (storage->size < 2 * slot + g->page * g->full * (g->per_page > 1 ? 2 : 1)) return RG_FULL;
     g->pages = (uint16_t)RG_MIN((storage->size - 2 * slot) / g->page, 3u * g->full);
     g->units = (storage->size - g->pages * g->page) / g->unit;
-    for (g->slots = 2; g->slots < 256 && g->units / (2u * g->slots) * g->unit >= slot;) g->slots *= 2;
+    for (g->slots = 2; g->slots < 256 && g->units / (2u * g->slots) * g->unit >= slot;)
+        g->slots *= 2;
     return RG_OK;
 }
 
@@ -49,11 +52,13 @@ static inline uint32_t rg_slot_address(const rg_geometry_t *g, uint32_t slot) {
     return g->units / g->slots * slot * g->unit + g->units % g->slots * slot / g->slots * g->unit;
 }
 
-RG_INLINE uint32_t rg_page_address(const rg_storage_t *storage, const rg_geometry_t *g, uint32_t page) {
+RG_INLINE uint32_t rg_page_address(const rg_storage_t *storage, const rg_geometry_t *g,
+                                   uint32_t page) {
     return storage->size - (page + 1) * g->page;
 }
 
-static inline uint32_t rg_record_address(const rg_storage_t *storage, const rg_geometry_t *g, uint16_t position) {
+static inline uint32_t rg_record_address(const rg_storage_t *storage, const rg_geometry_t *g,
+                                         uint16_t position) {
     return rg_page_address(storage, g, position / g->per_page) + position % g->per_page * g->record;
 }
 

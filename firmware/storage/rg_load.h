@@ -14,19 +14,23 @@ static inline void rg_learner_reset(rg_learner_t *l) {
 
 #if RG_TASK == RG_CLASSIFY
 /* The class that a stored label is now, or RG_CLASSES. */
-static inline size_t rg_load_class(rg_learner_t *l, rg_medium_t *m, const rg_commit_t *c, size_t label) {
+static inline size_t rg_load_class(rg_learner_t *l, rg_medium_t *m, const rg_commit_t *c,
+                                   size_t label) {
     const size_t first_spare = (size_t)(c->labels - c->spares);
     uint8_t name[RG_LABEL_BYTES + 1];
     if (label >= c->labels) return RG_CLASSES;
     if (RG_LABEL_BYTES && label >= first_spare) {
-        rg_read(m, c->names + (uint32_t)(label - first_spare) * RG_LABEL_BYTES, name, RG_LABEL_BYTES);
+        rg_read(m, c->names + (uint32_t)(label - first_spare) * RG_LABEL_BYTES, name,
+                RG_LABEL_BYTES);
     }
-    return rg_labels_find(l, rg_read_number(m, c->identities + 4 * (uint32_t)label, 4), label >= first_spare ? name : NULL);
+    return rg_labels_find(l, rg_read_number(m, c->identities + 4 * (uint32_t)label, 4),
+                          label >= first_spare ? name : NULL);
 }
 #endif
 
 /* Returns whether the sample in RAM now is what its record says, byte for byte. */
-static inline bool rg_load_sample(rg_learner_t *l, rg_medium_t *m, const rg_commit_t *c, size_t rank) {
+static inline bool rg_load_sample(rg_learner_t *l, rg_medium_t *m, const rg_commit_t *c,
+                                  size_t rank) {
     const uint16_t position = rg_commit_position(m, c, rank);
     uint32_t address = rg_record_address(m->storage, &m->geometry, position);
     const rg_target_t stored = (rg_target_t)rg_read_number(m, address, sizeof stored);
@@ -66,7 +70,8 @@ static inline rg_status_t rg_learner_load(rg_learner_t *l, const rg_storage_t *s
 
     rg_learner_reset(l);
 #if RG_TASK == RG_CLASSIFY
-    for (size_t label = (size_t)(c.labels - c.spares); label < c.labels; label++) rg_load_class(l, &m, &c, label);
+    for (size_t label = (size_t)(c.labels - c.spares); label < c.labels; label++)
+        rg_load_class(l, &m, &c, label);
 #endif
     /* Records that still hold true need not be written again. They must be the oldest ones. */
     for (size_t rank = 0; rank < c.header.count; rank++) {

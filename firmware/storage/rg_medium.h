@@ -37,7 +37,8 @@ RG_OUTLINE uint32_t rg_read_number(rg_medium_t *m, uint32_t address, size_t size
 /* Writes up to RG_CHUNK bytes, and reads them back. */
 RG_OUTLINE void rg_write(rg_medium_t *m, uint32_t address, const uint8_t *data, size_t size) {
     uint8_t found[RG_CHUNK];
-    if (m->failed || m->storage->write(m->storage->context, address, data, (uint32_t)size)) m->failed = true;
+    if (m->failed || m->storage->write(m->storage->context, address, data, (uint32_t)size))
+        m->failed = true;
     rg_read(m, address, found, size);
     while (size--) m->failed |= found[size] != data[size];
 }
@@ -60,7 +61,8 @@ RG_INLINE void rg_erase(rg_medium_t *m, uint32_t address) {
 
 /* Blanks a block, or a chunk where there are no blocks. Returns the address after it. */
 static inline uint32_t rg_wipe(rg_medium_t *m, uint32_t address) {
-    const uint32_t size = m->storage->erase ? m->storage->block_size : RG_MIN(RG_CHUNK, m->storage->size - address);
+    const uint32_t size =
+        m->storage->erase ? m->storage->block_size : RG_MIN(RG_CHUNK, m->storage->size - address);
     if (rg_is_blank(m, address, size)) return address + size;
     if (m->storage->erase) {
         rg_erase(m, address);

@@ -27,7 +27,8 @@ static inline int rg_body_byte(const rg_learner_t *l, const rg_geometry_t *g, ui
     at -= 4 * labels;
 #endif
 #if RG_SPARES && RG_LABEL_BYTES
-    if (at < spares * RG_LABEL_BYTES) return l->spare_name[at / RG_LABEL_BYTES][at % RG_LABEL_BYTES];
+    if (at < spares * RG_LABEL_BYTES)
+        return l->spare_name[at / RG_LABEL_BYTES][at % RG_LABEL_BYTES];
     at -= spares * RG_LABEL_BYTES;
 #endif
 #if RG_QUANTISED
@@ -35,7 +36,8 @@ static inline int rg_body_byte(const rg_learner_t *l, const rg_geometry_t *g, ui
     at -= UINT32_C(4) * RG_FEATURES;
 #endif
     const unsigned wide = g->position - 1u;
-    if (at >> wide < l->saved) return (uint8_t)(l->position[l->order[at >> wide]] >> (at & wide) * 8);
+    if (at >> wide < l->saved)
+        return (uint8_t)(l->position[l->order[at >> wide]] >> (at & wide) * 8);
     at -= (uint32_t)l->saved << wide;
     return l->live && at < sizeof(rg_bank_t) ? ((const uint8_t *)rg_live_bank(l))[at] : -1;
 }
@@ -99,19 +101,24 @@ static inline rg_status_t rg_save_plan(rg_learner_t *l, rg_medium_t *m) {
     /* The last page is filled on, unless a save that was cut short has been there. */
     const uint16_t used = s->cursor % g->per_page;
     const uint32_t rest = (uint32_t)(g->per_page - used) * g->record;
-    if (used && l->saved && s->cursor / g->per_page < g->pages && rg_is_blank(m, rg_record_address(m->storage, g, s->cursor), rest)) {
+    if (used && l->saved && s->cursor / g->per_page < g->pages &&
+        rg_is_blank(m, rg_record_address(m->storage, g, s->cursor), rest)) {
         s->room = (uint16_t)(g->per_page - used);
         rg_pin(s, s->cursor / g->per_page);
     }
-    /* A whole store must always fit beside the pinned pages. Before it no longer does, all is copied. */
-    const size_t unsaved = (size_t)(l->count - l->saved), extra = unsaved - RG_MIN(unsaved, s->room);
-    if (g->per_page > 1 && s->free_pages < g->full + (extra + g->per_page - 1) / g->per_page) l->saved = s->room = 0;
+    /* A whole store must always fit beside the pinned pages. Before it no longer does, all is
+     * copied. */
+    const size_t unsaved = (size_t)(l->count - l->saved),
+                 extra = unsaved - RG_MIN(unsaved, s->room);
+    if (g->per_page > 1 && s->free_pages < g->full + (extra + g->per_page - 1) / g->per_page)
+        l->saved = s->room = 0;
     s->phase = RG_SAVE_SAMPLES;
     return RG_BUSY;
 }
 
 /* Erases the next block of the range that starts at `start`, if `offset` has reached it. */
-static inline bool rg_save_erased_ahead(rg_saver_t *s, rg_medium_t *m, uint32_t start, uint32_t offset) {
+static inline bool rg_save_erased_ahead(rg_saver_t *s, rg_medium_t *m, uint32_t start,
+                                        uint32_t offset) {
     if (!m->storage->erase || offset < s->erased) return false;
     rg_erase(m, start + s->erased);
     s->erased += m->storage->block_size;
@@ -153,14 +160,17 @@ static inline void rg_save_body(rg_learner_t *l, rg_medium_t *m) {
     rg_saver_t *s = &l->work.saver;
     uint8_t chunk[RG_CHUNK];
     size_t size = 0;
-    for (int byte; size < RG_CHUNK && (byte = rg_body_byte(l, &m->geometry, s->offset + size)) >= 0;) chunk[size++] = (uint8_t)byte;
+    for (int byte;
+         size < RG_CHUNK && (byte = rg_body_byte(l, &m->geometry, s->offset + size)) >= 0;)
+        chunk[size++] = (uint8_t)byte;
     if (!size) {
         s->phase = RG_SAVE_SUM;
         return;
     }
     if (rg_save_erased_ahead(s, m, s->address, RG_CHUNK + s->offset)) return;
     rg_fill(chunk + size, 0xff, RG_CHUNK - size);
-    rg_write(m, s->address + RG_CHUNK + s->offset, chunk, (size_t)rg_round_up(size, m->storage->write_size));
+    rg_write(m, s->address + RG_CHUNK + s->offset, chunk,
+             (size_t)rg_round_up(size, m->storage->write_size));
     s->crc = rg_crc(s->crc, chunk, size);
     s->offset += size;
 }
@@ -171,10 +181,19 @@ static inline rg_status_t rg_save_finish(rg_learner_t *l, rg_medium_t *m) {
     if (s->summed < l->saved) {
         const size_t slot = l->order[s->summed++];
         s->crc = rg_crc(s->crc, &l->target[slot], sizeof(rg_target_t));
-        for (size_t feature = 0; feature < RG_FEATURES; feature++) s->crc = rg_crc(s->crc, &l->code[feature][slot], sizeof(rg_code_t));
+        for (size_t feature = 0; feature < RG_FEATURES; feature++)
+            s->crc = rg_crc(s->crc, &l->code[feature][slot], sizeof(rg_code_t));
         return RG_BUSY;
     }
-    rg_header_t header = {RG_STORAGE_VERSION << 24 | RG_MAGIC, s->generation, RG_FEATURES_SIGNATURE, RG_MODEL_SIGNATURE, s->offset, l->saved, s->cursor, s->crc, 0};
+    rg_header_t header = {RG_STORAGE_VERSION << 24 | RG_MAGIC,
+                          s->generation,
+                          RG_FEATURES_SIGNATURE,
+                          RG_MODEL_SIGNATURE,
+                          s->offset,
+                          l->saved,
+                          s->cursor,
+                          s->crc,
+                          0};
     l->commit = header.crc = rg_header_crc(&header);
     rg_write(m, s->address, (const uint8_t *)&header, sizeof header);
     l->changed = l->saved < l->count;
@@ -202,7 +221,8 @@ static inline rg_status_t rg_wipe_step(rg_learner_t *l, rg_medium_t *m) {
 }
 
 /* With `wipe`, it erases every stored copy instead, whoever wrote it. */
-static inline rg_status_t rg_learner_save_step(rg_learner_t *l, const rg_storage_t *storage, bool wipe) {
+static inline rg_status_t rg_learner_save_step(rg_learner_t *l, const rg_storage_t *storage,
+                                               bool wipe) {
     rg_saver_t *s = &l->work.saver;
     rg_medium_t m;
     if (l->activity == RG_TRAINING) return RG_BUSY;
@@ -241,7 +261,8 @@ static inline rg_status_t rg_learner_save_step(rg_learner_t *l, const rg_storage
 /* RG_BUSY only while a training is under way. */
 static inline rg_status_t rg_learner_save(rg_learner_t *l, const rg_storage_t *storage, bool wipe) {
     rg_status_t status;
-    do status = rg_learner_save_step(l, storage, wipe); while (status == RG_BUSY && l->activity == RG_SAVING);
+    do status = rg_learner_save_step(l, storage, wipe);
+    while (status == RG_BUSY && l->activity == RG_SAVING);
     return status;
 }
 

@@ -61,7 +61,9 @@ class Report:
     learned: Figures | None = None  # predicting after that retraining, if it was accepted
 
 
-def bench(model: Model, board: Board, rows: np.ndarray | None = None, lesson: tuple[np.ndarray, np.ndarray] | None = None) -> Report:
+def bench(
+    model: Model, board: Board, rows: np.ndarray | None = None, lesson: tuple[np.ndarray, np.ndarray] | None = None
+) -> Report:
     """`lesson` is rows and their labels as the C takes them. Without `rows`, ones near the thresholds are made up."""
     if board.emulator != "unicorn":
         names = ", ".join(name for name, other in all_boards().items() if other.emulator == "unicorn")
@@ -82,9 +84,20 @@ def bench(model: Model, board: Board, rows: np.ndarray | None = None, lesson: tu
 
     whole = figures("predict")
     # The last layer is timed as `predict` runs it, which is quicker than giving every probability.
-    totals = [Figures(0, 0, 0, 0), *(figures("run_layers", count, 0, 0) for count in range(1, len(graph.layers))), whole]
+    totals = [
+        Figures(0, 0, 0, 0),
+        *(figures("run_layers", count, 0, 0) for count in range(1, len(graph.layers))),
+        whole,
+    ]
     layers = tuple(
-        LayerFigures(step.site.name, round(after.instructions - before.instructions, 1), round(after.cycles - before.cycles, 1), after.stack, step.lowered.flash, step.ram)
+        LayerFigures(
+            step.site.name,
+            round(after.instructions - before.instructions, 1),
+            round(after.cycles - before.cycles, 1),
+            after.stack,
+            step.lowered.flash,
+            step.ram,
+        )
         for step, before, after in zip(model.program.steps, totals, totals[1:], strict=False)
     )
     retrain = learned = None
@@ -95,12 +108,25 @@ def bench(model: Model, board: Board, rows: np.ndarray | None = None, lesson: tu
             probe.call("model_add_sample", probe.space, int(label))
         cost = probe.measure("model_retrain")
         retrain, learned = Figures.of([cost]), figures("predict") if cost.result == Status.OK else None
-    return Report(board.name, len(rows), whole.instructions, whole.worst_instructions, whole.cycles, whole.stack, len(image.flash), image.ram, layers, retrain, learned)
+    return Report(
+        board.name,
+        len(rows),
+        whole.instructions,
+        whole.worst_instructions,
+        whole.cycles,
+        whole.stack,
+        len(image.flash),
+        image.ram,
+        layers,
+        retrain,
+        learned,
+    )
 
 
 def _build(board: Board, graph: Graph, calls: list[str]) -> Image:
     kept = ", ".join(f"(void (*)(void))model_{call}" for call in calls)
-    roots = f'#include "model.h"\n__attribute__((used, section(".vectors"))) static void (*const roots[])(void) = {{{kept}}};\n'
+    roots = '#include "model.h"\n__attribute__((used, section(".vectors")))\n'
+    roots += f"static void (*const roots[])(void) = {{{kept}}};\n"
     return link(board, emit(lower(graph, core=board.core)) | {"roots.c": roots}, "model_predict")
 
 
@@ -115,4 +141,6 @@ def _made_up_rows(graph: Graph) -> np.ndarray:
             edges = trees.threshold[(trees.feature == feature) & np.isfinite(trees.threshold)]
             if len(edges):
                 rows[:, feature] = random.choice([*edges, 2 * abs(edges.max()) + 1], MOST_ROWS)
-    return (rows if source.dtype == "float32" else rows.clip(np.iinfo(source.dtype).min, np.iinfo(source.dtype).max)).astype(source.dtype)
+    return (
+        rows if source.dtype == "float32" else rows.clip(np.iinfo(source.dtype).min, np.iinfo(source.dtype).max)
+    ).astype(source.dtype)

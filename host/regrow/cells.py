@@ -10,22 +10,24 @@ import pandas as pd
 from regrow_codegen.errors import RegrowError
 
 from .rows import plain
-from .table import MISSING, NUMBER, Table
+from .table import MISSING, NUMBER, TableFile, read_table
 
 GROUPING = re.compile(r"(?<=\d)[ '\u00a0\u202f\u2019](?=\d{3}\b)")
 STYLES = {
-    mark: re.compile(rf"[-+]?((\d*|[1-9]\d{{0,2}}(\{other}\d{{3}})+)(\{mark}\d*)?([eE][-+]?\d+)?|inf(inity)?)", re.IGNORECASE)
+    mark: re.compile(
+        rf"[-+]?((\d*|[1-9]\d{{0,2}}(\{other}\d{{3}})+)(\{mark}\d*)?([eE][-+]?\d+)?|inf(inity)?)", re.IGNORECASE
+    )
     for mark, other in (".,", ",.")
 }
 TEXT_THAT_IS_MISSING = MISSING - {"none", "-", "--"}  # those three may well be categories
 
 
 class Cells:
-    def __init__(self, table: Table, decimal: str | None = None) -> None:
-        if decimal not in (None, ".", ","):
-            raise RegrowError(f"The decimal mark is {decimal!r}. Use '.' or ','.")
-        self.table = table
-        self._decimal = decimal
+    def __init__(self, file: TableFile) -> None:
+        if file.decimal not in (None, ".", ","):
+            raise RegrowError(f"The decimal mark is {file.decimal!r}. Use '.' or ','.")
+        self.table = read_table(file.path, file.encoding)
+        self._decimal = file.decimal
         self._distinct: dict[int, tuple[np.ndarray, list[str]]] = {}
 
     def is_numeric(self, column: int) -> bool:
@@ -42,7 +44,11 @@ class Cells:
         mark = self._mark(column)
         for index, text in enumerate(bare):
             if text != "nan" and not (NUMBER.fullmatch(text) and STYLES[mark].fullmatch(text)):
-                raise self._refusal(column, index, f"which is not a number with {mark!r} as its decimal mark. Mend it, or leave the column out")
+                raise self._refusal(
+                    column,
+                    index,
+                    f"which is not a number with {mark!r} as its decimal mark. Mend it, or leave the column out",
+                )
         other = "," if mark == "." else "."
         return np.array([text.replace(other, "").replace(",", ".") for text in bare], np.float64)[which]
 
@@ -55,7 +61,9 @@ class Cells:
         # Single letters keep their case, which may be all that tells two of them apart.
         keys = {text: plain(text) if len(text) > 1 else text for text in counts}
         usual = {keys[text]: text for text, _ in reversed(counts.most_common())}
-        return np.array([None if text.casefold() in TEXT_THAT_IS_MISSING else usual[keys[text]] for text in texts], object)[which]
+        return np.array(
+            [None if text.casefold() in TEXT_THAT_IS_MISSING else usual[keys[text]] for text in texts], object
+        )[which]
 
     def _column(self, column: int) -> tuple[np.ndarray, list[str]]:
         if column not in self._distinct:
@@ -71,26 +79,38 @@ class Cells:
 
     @cached_property
     def _file_marks(self) -> set[str]:
-        return {mark for column in range(len(self.table.names)) if self.is_numeric(column) for mark in self._marks(column)}
+        return {
+            mark for column in range(len(self.table.names)) if self.is_numeric(column) for mark in self._marks(column)
+        }
 
     def _mark(self, column: int) -> str:
         if self._decimal:
             return self._decimal
         texts = self._column(column)[1]
         # A point is decimal in a file of commas, tabs or spaces, unless other cells there say otherwise.
-        doubtful = [index for index, text in enumerate(texts) if NUMBER.fullmatch(text) and ("," in text or "." in text)]
+        doubtful = [
+            index for index, text in enumerate(texts) if NUMBER.fullmatch(text) and ("," in text or "." in text)
+        ]
         marks = self._marks(column) or (self._file_marks if doubtful else set())
         if len(marks) == 1:
             return next(iter(marks))
         if doubtful and not self._marks(column) and (marks or "," in texts[doubtful[0]] or self.table.separator == ";"):
-            raise self._refusal(column, doubtful[0], "where the mark could be decimal or group thousands. Say which with --decimal")
+            raise self._refusal(
+                column, doubtful[0], "where the mark could be decimal or group thousands. Say which with --decimal"
+            )
         return "."
 
     def _refusal(self, column: int, index: int, reason: str) -> RegrowError:
         which, texts = self._column(column)
         line = self.table.lines[np.argmax(which == index)]
-        return RegrowError(f"Line {line} of {self.table.path} has {texts[index]!r} for {self.table.names[column]!r}, {reason}.")
+        return RegrowError(
+            f"Line {line} of {self.table.path} has {texts[index]!r} for {self.table.names[column]!r}, {reason}."
+        )
 
 
 def _bare(text: str) -> str:
-    return text if text.isascii() and " " not in text and "'" not in text else GROUPING.sub("", text).replace("\u2212", "-")
+    return (
+        text
+        if text.isascii() and " " not in text and "'" not in text
+        else GROUPING.sub("", text).replace("\u2212", "-")
+    )

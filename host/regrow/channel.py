@@ -33,7 +33,9 @@ class Channel:
         replies = map(parse_reply, self._carrier(request_frame(self._sequence, command, argument, data)))
         reply = next(reply for reply in replies if reply and reply.sequence == self._sequence)
         if reply.version != VERSION:
-            raise RegrowError(f"The firmware speaks protocol {reply.version}, and this Regrow {VERSION}. Flash it again.")
+            raise RegrowError(
+                f"The firmware speaks protocol {reply.version}, and this Regrow {VERSION}. Flash it again."
+            )
         if reply.status not in allowed:
             check(reply.status)
         return reply
@@ -50,4 +52,6 @@ class Channel:
 
 def check(status: int) -> None:
     if status != Status.OK:
-        raise RegrowError(next((text for known, text in FAILURES.items() if known == status), f"The device gave status {status}."))
+        raise RegrowError(
+            next((text for known, text in FAILURES.items() if known == status), f"The device gave status {status}.")
+        )

@@ -34,7 +34,9 @@ class Compiled(Session):
         # On Linux, linking no C library saves zig the seconds that it takes to build stubs of one.
         bare = ("-nostdlib", "-fno-stack-protector") if sys.platform == "linux" else ()
         flags = ("-O2", "-g0", "-mcpu=baseline", "-shared", "-fPIC", "-fvisibility=hidden", "-ffreestanding", *bare)
-        library = toolchain.build((*toolchain.ZIG, *flags, "library.c"), sources, ".dll" if sys.platform == "win32" else ".so")
+        library = toolchain.build(
+            (*toolchain.ZIG, *flags, "library.c"), sources, ".dll" if sys.platform == "win32" else ".so"
+        )
         self._library = ffi.dlopen(str(library))
         link_bytes = LINK.struct(model.program).nbytes
         state, link = (ffi.new("uint64_t[]", size // 8 + 1) for size in (model.program.ram, link_bytes))
@@ -49,7 +51,9 @@ class Compiled(Session):
     def _answer(self, X: Any, outputs: int) -> np.ndarray:
         rows = as_rows(self.interface, X, keep_doubles=True)
         out = np.empty(len(rows) * max(outputs, 1), np.int32)
-        self._library.library_predict(self._state, ffi.from_buffer(rows), rows.dtype == np.float64, len(rows), outputs > 0, ffi.from_buffer(out))
+        self._library.library_predict(
+            self._state, ffi.from_buffer(rows), rows.dtype == np.float64, len(rows), outputs > 0, ffi.from_buffer(out)
+        )
         return out
 
     def _add(self, rows: np.ndarray, targets: np.ndarray) -> None:

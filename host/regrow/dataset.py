@@ -1,6 +1,5 @@
 """A table file as the rows and labels that a model is trained on or given."""
 
-import os
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -13,11 +12,14 @@ from regrow_codegen.graph import Interface
 
 from .cells import Cells
 from .rows import as_rows, find, find_columns, listed
-from .table import read_table
+from .table import TableFile
 
 MOST_CATEGORIES = 100
 MOST_INTEGER_CLASSES = 30
-DATE = re.compile(r"\d{1,4}[-/.]\s?\d{1,2}[-/.]\s?\d{1,4}|\d{1,2}:\d\d|\d{1,2}[- ][A-Za-z]{3,9}[-, ]+\d{2,4}|[A-Za-z]{3,9} \d{1,2}, \d{4}")
+DATE = re.compile(
+    r"\d{1,4}[-/.]\s?\d{1,2}[-/.]\s?\d{1,4}|\d{1,2}:\d\d"
+    r"|\d{1,2}[- ][A-Za-z]{3,9}[-, ]+\d{2,4}|[A-Za-z]{3,9} \d{1,2}, \d{4}"
+)
 
 Note = Callable[[str], None]
 
@@ -31,10 +33,10 @@ class Dataset:
     classifies: bool
 
 
-def read_dataset(path: str | os.PathLike[str], target: str, ignore: Sequence[str], task: str, decimal: str | None, note: Note) -> Dataset:
+def read_dataset(file: TableFile, target: str, ignore: Sequence[str], task: str, note: Note) -> Dataset:
     """`task` is "classes", "value" or "auto". Whatever is left out or retyped goes to `note`."""
-    cells = Cells(read_table(path), decimal)
-    names = cells.table.names
+    cells = Cells(file)
+    names, path = cells.table.names, file.path
     target_column, *ignored = _columns(cells, [target, *ignore])
     numeric = cells.is_numeric(target_column)
     if task == "classes" and numeric:
@@ -43,7 +45,9 @@ def read_dataset(path: str | os.PathLike[str], target: str, ignore: Sequence[str
     labelled = _labelled(labels, names[target_column], note)
     labels = labels[labelled]
     whole = numeric and bool((labels == labels.round()).all() and np.abs(labels).max() < 2**53)
-    classifies = task == "classes" or (task == "auto" and (not numeric or (whole and len(set(labels)) <= MOST_INTEGER_CLASSES)))
+    classifies = task == "classes" or (
+        task == "auto" and (not numeric or (whole and len(set(labels)) <= MOST_INTEGER_CLASSES))
+    )
     if classifies:
         labels = labels.astype(np.int64 if whole else str)
     elif task == "auto":
@@ -61,7 +65,9 @@ def read_dataset(path: str | os.PathLike[str], target: str, ignore: Sequence[str
             features[name] = values.astype(np.float32)[labelled]
         if np.isinf(features[name]).any():
             line = cells.table.lines[labelled][np.isinf(features[name]).argmax()]
-            raise RegrowError(f"Line {line} of {path} has a value for {name!r} that is too large for a float. Mend or empty it.")
+            raise RegrowError(
+                f"Line {line} of {path} has a value for {name!r} that is too large for a float. Mend or empty it."
+            )
         categories.append(known)
     if not features:
         raise RegrowError(f"{path} has no column left to learn from, besides the target.")
@@ -91,7 +97,10 @@ def _text_feature(cells: Cells, column: int, note: Note) -> tuple[np.ndarray, tu
     dates = all(DATE.match(text) for text in known[:20])
     if dates or len(known) > MOST_CATEGORIES or (len(known) > 10 and 2 * len(known) > len(texts)):
         holds = "dates or times" if dates else f"{len(known):,} different texts"
-        raise RegrowError(f"The column {name!r} holds {holds}, such as {known[0]!r}, which a device cannot measure. Leave it out with --ignore {name!r}.")
+        raise RegrowError(
+            f"The column {name!r} holds {holds}, such as {known[0]!r}, which a device cannot measure. "
+            f"Leave it out with --ignore {name!r}."
+        )
     note(f"{name!r} is text, so the device takes a number for each of {listed(known, 6)}.")
     codes = pd.Categorical(texts, known).codes
     return np.where(codes < 0, np.nan, codes), tuple(known)
@@ -100,8 +109,8 @@ def _text_feature(cells: Cells, column: int, note: Note) -> tuple[np.ndarray, tu
 class Rows:
     """A table file for a model that exists. Columns match by name, where both have names."""
 
-    def __init__(self, path: str | os.PathLike[str], interface: Interface, decimal: str | None = None) -> None:
-        self._cells, self._interface = Cells(read_table(path), decimal), interface
+    def __init__(self, file: TableFile, interface: Interface) -> None:
+        self._cells, self._interface = Cells(file), interface
         self._columns: list[int] = []
 
     def inputs(self, target: str | None = None) -> np.ndarray:
@@ -118,11 +127,18 @@ class Rows:
                     f"{lacking}, so columns match by position, but {table.path} has {len(self._columns)} and the model "
                     f"takes {len(interface.features)}. Name the column of labels with --target, or remove the others."
                 )
-        columns = [cells.texts(at) if known else cells.numbers(at) for at, known in zip(self._columns, interface.categories, strict=True)]
+        columns = [
+            cells.texts(at) if known else cells.numbers(at)
+            for at, known in zip(self._columns, interface.categories, strict=True)
+        ]
         return as_rows(interface, np.stack(columns, axis=1))
 
     def has_labels(self, target: str | None) -> bool:
-        return bool(target) or self._interface.task == "anomaly" or find([self._interface.target or None], self._cells.table.names) != [None]
+        return (
+            bool(target)
+            or self._interface.task == "anomaly"
+            or find([self._interface.target or None], self._cells.table.names) != [None]
+        )
 
     def lesson(self, target: str | None, note: Note) -> tuple[np.ndarray, np.ndarray | None]:
         """The rows that have a label, and those labels."""

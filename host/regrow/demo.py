@@ -20,7 +20,7 @@ from .verification import verify
 
 # The rows at which one person's sheet of handwriting ends and the next begins.
 SHEETS = (0, 130, 256, 386, 516, 646, 776, 905, 1029, 1157, 1287, 1415, 1543, 1667, 1797)
-TYPICAL_SHEET = 0
+TYPICAL_SHEET = 12  # its gain is the median of the 14
 TAUGHT = 70
 
 
@@ -46,7 +46,7 @@ def run_demo(board: Board, sheet: int, note: Callable[[str], None]) -> Outcome:
     X, y = load_digits(return_X_y=True)
     X = X.astype(np.uint8)
     start, end = SHEETS[sheet : sheet + 2]
-    factory, taught, tested = np.r_[:start, end : len(y)], slice(start, start + TAUGHT), slice(start + TAUGHT, end)
+    factory, taught, tested = (np.r_[:start, end : len(y)], slice(start, start + TAUGHT), slice(start + TAUGHT, end))
 
     note(f"Training a forest on {len(factory):,} digits, with handwriting sheet {sheet} held out")
     forest = RandomForestClassifier(10, max_depth=8, random_state=0).fit(X[factory], y[factory])

@@ -31,7 +31,9 @@ def connect(port: str, model: Model | None = None, baud: int = BAUD) -> "Device"
     try:
         line = serial.serial_for_url(str(port), baud, timeout=0.05, write_timeout=PATIENCE, exclusive=True)
     except (serial.SerialException, ValueError) as error:
-        raise RegrowError(f"Cannot open {port}: {error}. Check its name, your permission, and that nothing else uses it.") from error
+        raise RegrowError(
+            f"Cannot open {port}: {error}. Check its name, your permission, and that nothing else uses it."
+        ) from error
     try:
         return Device(line, model)
     except BaseException:
@@ -51,9 +53,13 @@ class Device(Session):
         try:
             description = Description.unpack(channel.read_all(Command.DESCRIBE))
         except (zlib.error, LookupError, TypeError, ValueError) as error:
-            raise RegrowError(f"The board's description of its model is unreadable ({error}). Flash it again.") from error
+            raise RegrowError(
+                f"The board's description of its model is unreadable ({error}). Flash it again."
+            ) from error
         if model is not None and Description.of(model.graph).signature != description.signature:
-            raise RegrowError(f"The board on {line.port} runs another model than this one. Flash it with this one first.")
+            raise RegrowError(
+                f"The board on {line.port} runs another model than this one. Flash it with this one first."
+            )
         super().__init__(channel, description, model)
         if description.shape and self.state().busy:
             self._changed()  # finishes what an interrupted command left
@@ -87,7 +93,8 @@ class Device(Session):
         except (serial.SerialException, OSError) as error:
             raise RegrowError(f"The connection to {line.port} was lost: {error}. Connect again.") from error
         raise RegrowError(
-            f"The board on {line.port} does not answer. Check that it runs Regrow's serial link, at {line.baudrate} baud."
+            f"The board on {line.port} does not answer. Check that it runs Regrow's serial link, "
+            f"at {line.baudrate} baud."
         )
 
     def _batches(self, items: np.ndarray, reply_bytes: int = 0) -> Iterator[bytes]:

@@ -34,19 +34,30 @@ def export_estimator(
     `template` is the estimator whose rules grew the trees, if one did. The samples give the nodes their counts.
     """
     learned = [_with_samples(trees, shape, rows, targets) for trees in bank.trees]
-    kept = [(factory.trees.keeping(factory.trees.tree == index), None) for index in range(factory.trees.count)] if factory else []
+    kept = (
+        [(factory.trees.keeping(factory.trees.tree == index), None) for index in range(factory.trees.count)]
+        if factory
+        else []
+    )
     attributes: dict[str, Any] = {"n_features_in_": shape.features, "n_outputs_": 1}
     if shape.task == "classes":
         # As after `fit`, a class that no leaf holds is not among the estimator's.
         used = np.arange(len(labels))
         if template is not None:
             used = np.flatnonzero(sum(trees.values.sum(axis=0) for trees in bank.trees))
-        parts = [(replace(trees, values=np.pad(trees.values, ((0, 0), (0, shape.spares)))[:, used]), spread) for trees, spread in kept + learned]
+        parts = [
+            (replace(trees, values=np.pad(trees.values, ((0, 0), (0, shape.spares)))[:, used]), spread)
+            for trees, spread in kept + learned
+        ]
         attributes |= {"classes_": np.array(labels)[used], "n_classes_": len(used)}
     elif factory:
         # The factory's mean plus the learned mean, as one mean over all the trees.
         total = len(kept) + len(learned)
-        parts = [(replace(trees, values=trees.values * total / len(group)), spread) for group in (kept, learned) for trees, spread in group]
+        parts = [
+            (replace(trees, values=trees.values * total / len(group)), spread)
+            for group in (kept, learned)
+            for trees, spread in group
+        ]
     else:
         parts = list(learned)
 
@@ -56,7 +67,15 @@ def export_estimator(
     else:
         member = DecisionTreeClassifier() if classifies else DecisionTreeRegressor()
     entropy = member.criterion in ("entropy", "log_loss")
-    members = [_fitted(clone(member), attributes, tree_=_tree(trees, shape.features, spread, classifies, entropy), max_features_=shape.features) for trees, spread in parts]
+    members = [
+        _fitted(
+            clone(member),
+            attributes,
+            tree_=_tree(trees, shape.features, spread, classifies, entropy),
+            max_features_=shape.features,
+        )
+        for trees, spread in parts
+    ]
     if interface.named:
         attributes["feature_names_in_"] = np.array(interface.features, object)
     if shape.task == "anomaly":

@@ -11,7 +11,8 @@ from threadpoolctl import threadpool_limits
 from regrow_codegen.errors import RegrowError
 from regrow_codegen.graph import Interface
 
-from .rows import as_rows, find, listed
+from .labels import distinct_labels, match
+from .rows import as_rows, listed
 
 FEWEST_ROWS = 3  # in one mean
 ROWS_PER_SAMPLE = 60  # clustering more rows than this per sample changes little, and takes long
@@ -32,13 +33,17 @@ def read_factory_data(interface: Interface, data: Any) -> FactoryData:
     X, y = data if paired else (data, None)
     rows = as_rows(interface, X).astype(np.float64)
     if not len(rows) or np.isinf(rows).any():
-        raise RegrowError("factory_data has no rows, or has infinite values. Give the rows that the model was fitted on.")
+        raise RegrowError(
+            "factory_data has no rows, or has infinite values. Give the rows that the model was fitted on."
+        )
     classes = np.zeros(len(rows), int)
     if interface.task == "classes":
-        distinct, which = np.unique(np.ravel(y), return_inverse=True)
-        found = find(distinct.tolist(), interface.labels)
-        if len(which) != len(rows) or None in found:
-            raise RegrowError(f"factory_data needs one label for each of its {len(rows):,} rows, from {listed(interface.labels)}.")
+        distinct, which = distinct_labels(y, len(rows))
+        found = match(interface, distinct, interface.labels)
+        if None in found:
+            raise RegrowError(
+                f"factory_data needs one label for each of its {len(rows):,} rows, from {listed(interface.labels)}."
+            )
         classes = np.array(found)[which]
     with warnings.catch_warnings(action="ignore"):  # about columns that are all NaN
         least, low, high, most = np.nan_to_num(np.nanquantile(rows, [0, 0.002, 0.998, 1], axis=0))
@@ -57,14 +62,18 @@ def synthesise(data: FactoryData, count: int) -> tuple[np.ndarray, np.ndarray]:
             rows += means
             classes += [index] * len(means)
     if not rows:
-        raise RegrowError(f"factory_data needs {FEWEST_ROWS} distinct rows of some class. Give more rows, or use strategy='replace'.")
+        raise RegrowError(
+            f"factory_data needs {FEWEST_ROWS} distinct rows of some class. Give more rows, or use strategy='replace'."
+        )
     return np.array(rows), np.array(classes)
 
 
 def _cluster_means(data: FactoryData, rows: np.ndarray, most: int) -> list[np.ndarray]:
     rows = np.random.default_rng(0).permutation(rows)[: most * ROWS_PER_SAMPLE]
     scaled = ((rows - data.low) / np.where(data.high > data.low, data.high - data.low, 1)).clip(0, 1)
-    scaled, distinct = np.unique(np.where(np.isnan(scaled), np.nan_to_num(np.nanmean(scaled, axis=0)), scaled), axis=0, return_index=True)
+    scaled, distinct = np.unique(
+        np.where(np.isnan(scaled), np.nan_to_num(np.nanmean(scaled, axis=0)), scaled), axis=0, return_index=True
+    )
     if len(distinct) < FEWEST_ROWS:
         return []
     clusters = KMeans(max(1, min(most, len(scaled) // 4)), n_init=1, max_iter=30, random_state=0).fit(scaled)

@@ -40,10 +40,18 @@ def replacing_growth(estimator: Any, trees: int) -> Growth:
     parameters, name = estimator.get_params(), type(estimator).__name__
     forest = hasattr(estimator, "estimators_")
     random_splits = name.startswith("ExtraTrees") or parameters.get("splitter") == "random"
-    honoured = {"class_weight": None, "max_leaf_nodes": None, "ccp_alpha": 0, "monotonic_cst": None, "max_samples": None}
+    honoured: dict[str, Any] = {
+        "class_weight": None,
+        "max_leaf_nodes": None,
+        "ccp_alpha": 0,
+        "monotonic_cst": None,
+        "max_samples": None,
+    }
     if random_splits:
         honoured["bootstrap"] = False
-    refused = [key for key, value in honoured.items() if key in parameters and not np.array_equal(parameters[key], value)]
+    refused = [
+        key for key, value in honoured.items() if key in parameters and not np.array_equal(parameters[key], value)
+    ]
     refused += ["criterion"] * (parameters["criterion"] not in CRITERIA)
     if refused:
         raise RegrowError(

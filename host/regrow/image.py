@@ -26,6 +26,10 @@ def read_image(path: Path) -> Image:
         return Image(
             bytes(flash),
             sum(section["sh_size"] for section in elf.iter_sections() if section["sh_flags"] & writable == writable),
-            {symbol.name: symbol["st_value"] for table in elf.iter_sections("SHT_SYMTAB") for symbol in table.iter_symbols()},  # type: ignore[attr-defined]
+            {
+                symbol.name: symbol["st_value"]
+                for table in elf.iter_sections("SHT_SYMTAB")
+                for symbol in table.iter_symbols()  # type: ignore[attr-defined]
+            },
             tuple((segment["p_vaddr"], segment.data()) for segment in loaded),
         )

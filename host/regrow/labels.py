@@ -30,7 +30,9 @@ def distinct_labels(y: Any, count: int) -> tuple[list[Any], np.ndarray]:
 def per_row(y: Any, count: int) -> np.ndarray:
     values = np.ravel(y)
     if y is None or len(values) != count:
-        raise RegrowError(f"There are {count:,} rows and {0 if y is None else len(values):,} labels. Give one label per row.")
+        raise RegrowError(
+            f"There are {count:,} rows and {0 if y is None else len(values):,} labels. Give one label per row."
+        )
     return values
 
 

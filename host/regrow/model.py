@@ -44,7 +44,9 @@ class Model:
         labels, targets = self.pulled.labels, self.pulled.targets
         return self.pulled.rows, np.array(labels)[targets] if labels else targets
 
-    def emit(self, folder: str | os.PathLike[str], name: str = "model", core: str = "generic", link: bool = False) -> list[Path]:
+    def emit(
+        self, folder: str | os.PathLike[str], name: str = "model", core: str = "generic", link: bool = False
+    ) -> list[Path]:
         """Writes `<name>.c`, `<name>.h` and the runtime headers that they need. `link` adds the serial link."""
         files = emit(lower(self.graph, name, core), Link() if link else None)
         for path in (Path(folder, f"{name}.{suffix}") for suffix in "ch"):

@@ -63,9 +63,20 @@ def unpack(path: str | os.PathLike[str]) -> tuple[Contents, bytes]:
                 for index, kind in enumerate(document["arrays"])
             ]
             return decode(Contents, document["contents"], arrays), archive.read("source.skops")
-    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, LookupError, RuntimeError, TypeError, ValueError) as error:
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        OSError,
+        LookupError,
+        RuntimeError,
+        TypeError,
+        ValueError,
+    ) as error:
         raise damaged(path, error) from error
 
 
 def damaged(path: str | os.PathLike[str], cause: Exception) -> RegrowError:
-    return RegrowError(f"{path} is damaged, or is not a Regrow model ({cause}). Restore it, or train or convert it again.")
+    return RegrowError(
+        f"{path} is damaged, or is not a Regrow model ({cause}). Restore it, or train or convert it again."
+    )

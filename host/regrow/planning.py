@@ -49,7 +49,9 @@ ECONOMIES: tuple[tuple[str, int], ...] = (
 )  # fmt: skip
 
 
-def with_learning(graph: Graph, learning: Learning, estimator: Any, bare: bool, shortfall: Shortfall | None = None) -> Graph:
+def with_learning(
+    graph: Graph, learning: Learning, estimator: Any, bare: bool, shortfall: Shortfall | None = None
+) -> Graph:
     """The graph with its trees inside a learning layer. `bare` says that the estimator had no steps before it."""
     factory, interface = graph.layers[-1], graph.interface
     _check_kind(graph, learning, estimator, bare)
@@ -60,30 +62,49 @@ def with_learning(graph: Graph, learning: Learning, estimator: Any, bare: bool, 
     for size in _sizes(interface, learning, estimator, factory):
         layer = _learner(interface, learning, estimator, factory, size, data, synthetic)
         candidate = replace(graph, layers=(layer,))
-        ram, allowed = lower(candidate).ram, min(learning.max_ram or limits.MAX_LEARNING_RAM, limits.MAX_LEARNING_RAM)
-        lack = f"{ram:,} bytes of RAM, and the limit is {allowed:,}" if ram > allowed else shortfall and shortfall(candidate)
+        ram, allowed = (lower(candidate).ram, min(learning.max_ram or limits.MAX_LEARNING_RAM, limits.MAX_LEARNING_RAM))
+        lack = (
+            f"{ram:,} bytes of RAM, and the limit is {allowed:,}"
+            if ram > allowed
+            else shortfall and shortfall(candidate)
+        )
         if not lack:
             return candidate
     raise RegrowError(
-        f"Learning does not fit: at its smallest the model needs {lack}. Lower the capacity, the learned trees, "
-        "their depth or the sample type, use fewer features, or make a fixed model."
+        f"Learning does not fit: at its smallest the model needs {lack}. For flash, fit fewer or shallower "
+        "trees. For RAM or storage, lower the capacity, the learned trees, their depth or the sample type."
     )
 
 
 def _check_kind(graph: Graph, learning: Learning, estimator: Any, bare: bool) -> None:
     name, interface = type(estimator).__name__, graph.interface
     if not name.startswith(LEARNING_KINDS):
-        raise RegrowError(f"{name} cannot learn on the device; trees, random forests, extra trees and isolation forests can. Convert it without learning.")
+        raise RegrowError(
+            f"{name} cannot learn on the device; trees, random forests, extra trees and isolation forests can. "
+            "Convert it without learning."
+        )
     if len(graph.layers) > 1:
-        raise RegrowError("A Pipeline with PCA, an encoder or a missing-value marker cannot learn on the device. Remove that step, or convert it without learning.")
+        raise RegrowError(
+            "A Pipeline with PCA, an encoder or a missing-value marker cannot learn on the device. Remove that step, "
+            "or convert it without learning."
+        )
     if learning.strategy == "replace" and not bare:
-        raise RegrowError("strategy='replace' cannot fit a Pipeline's steps again on the device. Convert the bare estimator, or use strategy='blend'.")
+        raise RegrowError(
+            "strategy='replace' cannot fit a Pipeline's steps again on the device. Convert the bare estimator, "
+            "or use strategy='blend'."
+        )
     if learning.strategy == "blend" and learning.factory_data is None:
-        raise RegrowError("strategy='blend' keeps what the factory model knew, so it needs factory_data=(X, y). Pass that, or use strategy='replace'.")
+        raise RegrowError(
+            "strategy='blend' keeps what the factory model knew, so it needs factory_data=(X, y). Pass that, "
+            "or use strategy='replace'."
+        )
     if learning.spare_labels and interface.task != "classes":
         raise RegrowError(f"spare_labels applies to classifiers, and {name} is not one.")
     if len(interface.labels) + learning.spare_labels > limits.MAX_LEARNED_CLASSES:
-        raise RegrowError(f"A model that learns may have {limits.MAX_LEARNED_CLASSES} classes, spares included. Use fewer, or convert it without learning.")
+        raise RegrowError(
+            f"A model that learns may have {limits.MAX_LEARNED_CLASSES} classes, spares included. Use fewer, "
+            "or convert it without learning."
+        )
 
 
 def _sizes(interface: Interface, learning: Learning, estimator: Any, factory: Forest) -> Iterator[Size]:
@@ -95,12 +116,17 @@ def _sizes(interface: Interface, learning: Learning, estimator: Any, factory: Fo
             f"sample_type={learning.sample_type!r} needs factory_data, to know each feature's range. "
             "If the inputs are small integers already, set input_type instead."
         )
-    given = {"capacity": learning.capacity, "trees": learning.trees, "depth": learning.max_depth, "bits": learning.sample_type}
+    given = {
+        "capacity": learning.capacity,
+        "trees": learning.trees,
+        "depth": learning.max_depth,
+        "bits": learning.sample_type,
+    }
     fixed = {name for name, value in given.items() if value}
     if interface.task == "anomaly":
         trees, depth = min(factory.trees.count, 25), 8
     elif learning.strategy == "blend":
-        trees, depth = 10 if factory.trees.count > 1 else 4, 8
+        trees, depth = 10 if factory.trees.count > 1 else 4 if (learning.max_depth or 8) > 4 else 1, 8
     else:
         trees, depth = factory.trees.count, estimator.max_depth
         fixed |= {"trees", "depth"}
@@ -110,10 +136,15 @@ def _sizes(interface: Interface, learning: Learning, estimator: Any, factory: Fo
                 f"{limits.MAX_LEARNED_DEPTH} at most. Set max_depth on the estimator or on Learning."
             )
         if not learning.trees and trees > limits.MAX_LEARNED_TREES:
-            raise RegrowError(f"strategy='replace' cannot honour n_estimators={trees}. Set Learning's trees to {limits.MAX_LEARNED_TREES} or fewer.")
+            raise RegrowError(
+                f"strategy='replace' cannot honour n_estimators={trees}. "
+                f"Set Learning's trees to {limits.MAX_LEARNED_TREES} or fewer."
+            )
     if learning.strategy == "replace":
         fixed.add("bits")
     size = Size(learning.capacity or 256, learning.trees or trees, learning.max_depth or int(depth), bits)
+    if learning.strategy == "blend" and size.trees == 1 and size.capacity <= 64:
+        size = replace(size, factory_samples=128, roomy=False)  # nobody asks for so little but for a tiny chip
     yield size
     for name, value in ECONOMIES:
         if name not in fixed and getattr(size, name) > value:
@@ -133,14 +164,17 @@ def _learner(
     task, features = interface.task, interface.input.size
     classes = len(interface.labels) + learning.spare_labels if task == "classes" else 1
     samples = synthetic(size.factory_samples) if learning.strategy == "blend" else None
-    blend, stances = None, ((1, 0, 1),)
+    blend = None
+    stances: tuple[tuple[int, int, int], ...] = ((1, 0, 1),)
     if data and samples:
         stances = _stances(task, size, factory.trees.count)
         # One tree, or too few leaves for the classes, cannot be trusted to hold what the factory knew.
         review = task == "classes" and (size.trees < 3 or 1 << size.depth < 16 * classes)
         blend = Blend(*samples, data.low, data.high, stances, review)
     if task == "anomaly":
-        rules = growth.isolating_growth(estimator, size.trees, size.capacity + (len(blend.rows) if blend else 0), blend is not None)
+        rules = growth.isolating_growth(
+            estimator, size.trees, size.capacity + (len(blend.rows) if blend else 0), blend is not None
+        )
     elif blend:
         rules = growth.blending_growth(size.trees, features, 3 * stances[0][0] if task == "value" else 1)
     else:
@@ -150,7 +184,9 @@ def _learner(
     if task == "classes":
         records = 0 if blend else size.trees * worst_record_bytes(size.capacity, size.depth, classes)
         if size.roomy and factory.trees.count <= size.trees and factory.trees.depth <= size.depth:
-            records = max(records, len(share_records(factory.trees, classes)[1]) * 3 // 2 + 8 * classes * factory.trees.count)
+            records = max(
+                records, len(share_records(factory.trees, classes)[1]) * 3 // 2 + 8 * classes * factory.trees.count
+            )
     quantised = data is not None and size.bits < 8 * np.dtype(interface.input.dtype).itemsize
     shape = Shape(
         task,
@@ -158,7 +194,9 @@ def _learner(
         features,
         size.capacity,
         CODES[size.bits],
-        fit_grid(data.low, data.high, (1 << size.bits) - 1, interface.input.dtype != "float32") if data and quantised else (),
+        fit_grid(data.low, data.high, (1 << size.bits) - 1, interface.input.dtype != "float32")
+        if data and quantised
+        else (),
         classes,
         learning.spare_labels,
         0 if interface.integer_labels else LABEL_BYTES,

@@ -85,5 +85,7 @@ def _numbers(interface: Interface, index: int, values: np.ndarray) -> np.ndarray
             raise RegrowError(f"The feature {name!r} takes numbers: {error}.") from error
     codes = find(distinct.tolist(), categories)
     if None in codes and not interface.takes_unknown[index]:
-        raise RegrowError(f"The feature {name!r} is {distinct[codes.index(None)]!r}. The model knows {listed(categories)}.")
+        raise RegrowError(
+            f"The feature {name!r} is {distinct[codes.index(None)]!r}. The model knows {listed(categories)}."
+        )
     return np.array([*(-1 if code is None else code for code in codes), np.nan])[which]

@@ -96,7 +96,9 @@ class Session(ABC):
         """Rows and labels, checked and as the C takes them."""
         task, rows = self.shape.task, as_rows(self.interface, X)
         if np.isinf(rows).any():
-            raise RegrowError(f"Row {np.isinf(rows).any(axis=1).argmax() + 1} has an infinite value. Use NaN for a missing one.")
+            raise RegrowError(
+                f"Row {np.isinf(rows).any(axis=1).argmax() + 1} has an infinite value. Use NaN for a missing one."
+            )
         if task == "classes":
             distinct, which = labels.distinct_labels(y, len(rows))
             classes = np.array(self.classes_for(distinct), int)[which]
@@ -112,13 +114,18 @@ class Session(ABC):
         new = [label for label, index in zip(wanted, found, strict=True) if index is None]
         if len(new) > shape.classes - len(known):
             raise RegrowError(
-                f"The model does not know the label {listed(new)}, and has {shape.classes - len(known)} spare labels left. "
+                f"The model does not know the label {listed(new)}, "
+                f"and has {shape.classes - len(known)} spare labels left. "
                 f"It knows {listed(known)}. To allow new ones, set spare_labels."
             )
         for spare in [labels.as_spare(self.interface, label, shape.label_bytes) for label in new]:
             name, number = (spare.encode() + b"\0", 0) if isinstance(spare, str) else (b"", spare % 2**32)
             self.channel.ask(Command.NAME_LABEL, number, name)
-        return [index for index in (labels.match(self.interface, wanted, self.labels) if new else found) if index is not None]
+        return [
+            index
+            for index in (labels.match(self.interface, wanted, self.labels) if new else found)
+            if index is not None
+        ]
 
     def retrain(self) -> bool:
         """Learns from the stored samples. False means that they would not help, and the model in service stays."""

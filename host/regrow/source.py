@@ -1,5 +1,6 @@
 """The source model, kept beside the graph as skops bytes so that the C can be checked against it."""
 
+import importlib
 import os
 import warnings
 from pathlib import Path
@@ -12,7 +13,6 @@ from .files import read_file
 # What supported models hold beyond the types that skops trusts by itself. None of it runs a file's code.
 TRUSTED = (
     "collections.OrderedDict",
-    "functools.partial",
     "lightgbm.basic.Booster",
     "lightgbm.sklearn.LGBM",
     "numpy.dtype",
@@ -26,7 +26,6 @@ TRUSTED = (
     "sklearn.metrics._ranking.",
     "sklearn.model_selection._split.",
     "sklearn.tree._tree.Tree",
-    "sklearn.utils.validation.check_array",
     "xgboost.core.Booster",
     "xgboost.sklearn.XGB",
 )
@@ -82,12 +81,21 @@ def read_estimator(path: str | os.PathLike[str], run_its_code: bool = False) -> 
         raise RegrowError(f"{path} does not open as a joblib or pickle file: {error!r}. Save it again.") from error
 
 
+def _is_trusted(name: str) -> bool:
+    """A trusted module also has whatever it imports among its names, so the thing must be its own."""
+    module, _, attribute = name.rpartition(".")
+    if not name.startswith(TRUSTED):
+        return False
+    found = getattr(importlib.import_module(module), attribute)
+    return f"{getattr(found, '__module__', '')}.{attribute}".startswith(TRUSTED)
+
+
 def _from_skops(data: bytes, name: str) -> Any:
     import skops.io
 
     try:
         types = skops.io.get_untrusted_types(data=data)
-        strangers = [found for found in types if not found.startswith(TRUSTED)]
+        strangers = [found for found in types if not _is_trusted(found)]
         if not strangers:
             with warnings.catch_warnings(action="ignore"):
                 return skops.io.loads(data, trusted=types)

@@ -3,13 +3,13 @@
 import csv
 import io
 import itertools
+import json
 import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-import charset_normalizer
 import numpy as np
 
 from regrow_codegen.errors import RegrowError
@@ -32,17 +32,33 @@ class Table:
     separator: str
 
 
-def read_table(path: str | os.PathLike[str]) -> Table:
+@dataclass(frozen=True)
+class TableFile:
+    """A file, with what its bytes cannot settle by themselves."""
+
+    path: str | os.PathLike[str]
+    decimal: str | None = None
+    encoding: str | None = None
+
+
+def read_table(path: str | os.PathLike[str], encoding: str | None = None) -> Table:
     data = read_file(path)
-    decoded = None if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")) else charset_normalizer.from_bytes(data).best()
-    if decoded is None:
-        raise RegrowError(f"{path} is not a table of text. Save it as CSV, in UTF-8.")
-    text = str(decoded).lstrip("\ufeff").rstrip("\x1a")
+    try:
+        text = data.decode(encoding or json.detect_encoding(data)).lstrip("\ufeff").rstrip("\x1a")
+    except (LookupError, UnicodeError) as error:
+        raise RegrowError(
+            f"{path} is not text in {encoding or 'UTF-8 or UTF-16'}. Save it as CSV in UTF-8, "
+            "or name its code page with --encoding, such as cp1252 or cp949."
+        ) from error
+    if not re.search(r";[ \t]*\S", text):  # some loggers end each record with a semicolon
+        text = text.replace(";", "")
     try:
         separator = max(SEPARATORS, key=lambda candidate: _regularity(text, candidate))
         records = list(_records(text, separator))
     except csv.Error as error:
-        raise RegrowError(f"{path} is not a well-formed table: {error}. Look for a quote that is never closed.") from error
+        raise RegrowError(
+            f"{path} is not a well-formed table: {error}. Look for a quote that is never closed."
+        ) from error
     if not records:
         raise RegrowError(f"{path} is empty.")
 
@@ -50,7 +66,9 @@ def read_table(path: str | os.PathLike[str]) -> Table:
     width = _usual(map(len, sample))
     filled = _usual(map(_filled, sample))
     # Titles and notes above the table fill few cells, even where a spreadsheet pads them with separators.
-    first = next(at for at, cells in enumerate(sample) if 2 * _filled(cells) > filled and len(cells) >= min(width, filled) - 1)
+    first = next(
+        at for at, cells in enumerate(sample) if 2 * _filled(cells) > filled and len(cells) >= min(width, filled) - 1
+    )
     while first + 2 < len(sample) and _is_title(sample[first], sample[first + 1], sample[first + 2]):
         first += 1
     header = [cell.strip() for cell in sample[first]]
@@ -67,13 +85,23 @@ def read_table(path: str | os.PathLike[str]) -> Table:
     for line, cells in body:
         if len(cells) != width:
             if any(cell.strip() for cell in cells[width:]) or any(header[len(cells) :]):
-                raise RegrowError(f"Line {line} of {path} has {len(cells)} fields where the table has {width}. Mend or remove that line.")
+                raise RegrowError(
+                    f"Line {line} of {path} has {len(cells)} fields where the table has {width}. "
+                    "Mend or remove that line."
+                )
             cells[:] = (cells + [""] * width)[:width]
     if repeated := [name for name, count in Counter(header).items() if name and count > 1]:
         raise RegrowError(f"{path} has two columns named {repeated[0]!r}. Rename one.")
-    cells = np.array([cells for _, cells in body], object)
-    used = [index for index in range(width) if (has_header and header[index]) or any(map(str.strip, cells[:, index]))]
-    return Table(str(path), tuple(header[index] for index in used), has_header, cells[:, used], np.array([line for line, _ in body]), separator)
+    grid = np.array([cells for _, cells in body], object)
+    used = [index for index in range(width) if (has_header and header[index]) or any(map(str.strip, grid[:, index]))]
+    return Table(
+        str(path),
+        tuple(header[index] for index in used),
+        has_header,
+        grid[:, used],
+        np.array([line for line, _ in body]),
+        separator,
+    )
 
 
 def _records(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:

@@ -50,12 +50,21 @@ def build(command: Sequence[str], sources: Mapping[str, str], suffix: str) -> Pa
             for name, text in sources.items():
                 Path(folder, name).write_text(text, "utf-8")
             environment = os.environ | {"ZIG_LOCAL_CACHE_DIR": folder}
-            run = subprocess.run([*command, "-o", f"out{suffix}"], cwd=folder, env=environment, capture_output=True, text=True, errors="replace")
+            run = subprocess.run(
+                [*command, "-o", f"out{suffix}"],
+                cwd=folder,
+                env=environment,
+                capture_output=True,
+                text=True,
+                errors="replace",
+            )
             if run.returncode:
                 raise RegrowError(f"The C compiler failed:\n{run.stderr[-2000:]}")
             Path(folder, f"out{suffix}").replace(result)
     except OSError as error:
-        raise RegrowError(f"Cannot build in {cache}: {error.strerror}. Make it writable, or set XDG_CACHE_HOME.") from error
+        raise RegrowError(
+            f"Cannot build in {cache}: {error.strerror}. Make it writable, or set XDG_CACHE_HOME."
+        ) from error
     return result
 
 
@@ -63,7 +72,9 @@ def _trim(cache: Path) -> None:
     """Drops the builds that were used longest ago."""
     total = 0
     try:
-        for used, path in sorted(((path.stat(), path) for path in cache.glob("*.*")), key=lambda pair: -pair[0].st_mtime):
+        for used, path in sorted(
+            ((path.stat(), path) for path in cache.glob("*.*")), key=lambda pair: -pair[0].st_mtime
+        ):
             total += used.st_size
             if total > CACHE_BYTES:
                 path.unlink()

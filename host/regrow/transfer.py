@@ -54,7 +54,11 @@ def pull(session: "Session") -> Model:
 def push(session: "Session", model: Model) -> None:
     pulled = model.pulled
     same_firmware = pulled is not None and pulled.signature == session.description.signature and len(pulled.bank) > 0
-    if pulled and same_firmware and session.state().spares[: len(pulled.spares)] == pulled.spares[: len(session.state().spares)]:
+    if (
+        pulled
+        and same_firmware
+        and session.state().spares[: len(pulled.spares)] == pulled.spares[: len(session.state().spares)]
+    ):
         if pulled.spares:
             session.classes_for(pulled.spares)
         bank = pulled.bank.tobytes()
@@ -74,7 +78,9 @@ def _bank_for(session: "Session", model: Model) -> bytes:
         ("task", mine.task, theirs.task),
     ):
         if ours != new:
-            raise RegrowError(f"The model differs from the device's in its {what}, so it cannot be pushed. Flash it instead.")
+            raise RegrowError(
+                f"The model differs from the device's in its {what}, so it cannot be pushed. Flash it instead."
+            )
     forest = _forest(model)
     trees = forest.trees
     if shape.task == "anomaly":
@@ -97,7 +103,9 @@ def _forest(model: Model) -> Forest:
 
 def _flashed(session: "Session") -> Model:
     if session.model is None:
-        raise RegrowError("This needs the factory's trees, which the board does not send. Use regrow.connect(port, model).")
+        raise RegrowError(
+            "This needs the factory's trees, which the board does not send. Use regrow.connect(port, model)."
+        )
     return session.model
 
 
@@ -107,6 +115,10 @@ def _estimator(session: "Session", data: bytes, samples: tuple[np.ndarray, np.nd
     bank = read_bank(session.shape, data)
     factory = _forest(_flashed(session)) if bank.factory_weight else None
     template = None
-    if session.model is not None and isinstance(learner := session.model.graph.layers[-1], Learner) and not learner.blend:
+    if (
+        session.model is not None
+        and isinstance(learner := session.model.graph.layers[-1], Learner)
+        and not learner.blend
+    ):
         template = session.model.source.estimator
     return export_estimator(bank, session.shape, session.interface, session.labels, factory, template, *samples)

@@ -34,8 +34,10 @@ def verify(model: Model, session: Session, rows: np.ndarray) -> Verdict:
             given = _as_source_takes(model, rows)
             expected = source.predict(given)
             expected_detail = expected if task == "value" else getattr(source, method)(given)
-    except (TypeError, ValueError) as error:
-        raise RegrowError(f"The source model refuses these rows, so there is nothing to compare with: {error}") from error
+    except (TypeError, ValueError) as refusal:
+        raise RegrowError(
+            f"The source model refuses these rows, so there is nothing to compare with: {refusal}"
+        ) from refusal
     got = session.predict(rows)
     got_detail = got if task == "value" else getattr(session, method)(rows)
     error = np.abs(got_detail.reshape(len(rows), -1) - expected_detail.reshape(len(rows), -1)).max(axis=1)

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from sklearn.ensemble import IsolationForest, RandomForestClassifier, RandomForestRegressor
 from sklearn.tree import DecisionTreeClassifier
-from support import assert_agrees, classes_data, sklearn_edge_rows, values_data
 
 import regrow
 from regrow import Learning, RegrowError
+from support import assert_agrees, classes_data, sklearn_edge_rows, values_data
 
 X, classes = classes_data(700, noise=0.02)
 y = np.array(["rest", "run", "walk"])[classes]
@@ -106,7 +106,10 @@ def test_other_tasks_can_be_pushed(kind):
 
 def test_a_model_of_another_shape_is_not_pushed():
     compiled = model_of(X[:300], y[:300], trees=2, max_depth=4).compile()
-    for estimator, rows, cause in [(RandomForestClassifier(3, max_depth=2), X, "room for 2"), (DecisionTreeClassifier(max_depth=2), X[:, :4], "features")]:
+    for estimator, rows, cause in [
+        (RandomForestClassifier(3, max_depth=2), X, "room for 2"),
+        (DecisionTreeClassifier(max_depth=2), X[:, :4], "features"),
+    ]:
         with pytest.raises(RegrowError, match=cause):
             compiled.push(regrow.convert(estimator.fit(rows, y)))
     assert not compiled.state().learned

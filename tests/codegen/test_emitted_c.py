@@ -13,10 +13,10 @@ from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
-from support import LAYOUTS, SANITIZE, STRICT, classes_data, run, tool
 
 import regrow
 from regrow import Learning
+from support import LAYOUTS, SANITIZE, STRICT, classes_data, run, tool
 
 X, y = classes_data(200, 4)
 WORDS = np.array(["idle", "walk", "run"])
@@ -45,14 +45,30 @@ OTHERS = {
     "linear": lambda: regrow.convert(make_pipeline(SimpleImputer(), PCA(2), LogisticRegression()).fit(X, y)),
     "ridge": lambda: regrow.convert(Ridge().fit(X, y), input_type="int8"),
     "bytes": lambda: regrow.convert(forest().fit(X * 200, y), "branches", "uint8"),
-    "blend": lambda: regrow.convert(forest().fit(X, WORDS[y]), learning=Learning(**DATA | {"factory_data": (X, WORDS[y])}, spare_labels=2)),
-    "tiny": lambda: regrow.convert(forest().fit(X, y), "compact", learning=Learning(**DATA, trees=1, sample_type="uint8", spare_labels=1)),
-    "coarse": lambda: regrow.convert(forest().fit(WHOLE, y), "branches", "int16", learning=Learning(**DATA | {"factory_data": (WHOLE, y)}, sample_type="int8")),
+    "blend": lambda: regrow.convert(
+        forest().fit(X, WORDS[y]), learning=Learning(**DATA | {"factory_data": (X, WORDS[y])}, spare_labels=2)
+    ),
+    "tiny": lambda: regrow.convert(
+        forest().fit(X, y), "compact", learning=Learning(**DATA, trees=1, sample_type="uint8", spare_labels=1)
+    ),
+    "coarse": lambda: regrow.convert(
+        forest().fit(WHOLE, y),
+        "branches",
+        "int16",
+        learning=Learning(**DATA | {"factory_data": (WHOLE, y)}, sample_type="int8"),
+    ),
     "residual": lambda: regrow.convert(FIXED["mean"](), learning=Learning(**DATA, sample_type="int16")),
     "isolating": lambda: regrow.convert(FIXED["anomaly"](), learning=Learning(**DATA)),
-    "gini": lambda: regrow.convert(DecisionTreeClassifier(max_depth=3, min_impurity_decrease=0.01).fit(X, y), learning=Learning(20, strategy="replace")),
-    "entropy": lambda: regrow.convert(forest().set_params(criterion="entropy").fit(X, y), input_type="uint8", learning=Learning(strategy="replace")),
-    "squares": lambda: regrow.convert(ensemble.ExtraTreesRegressor(2, max_depth=3).fit(X, y), learning=Learning(20, strategy="replace")),
+    "gini": lambda: regrow.convert(
+        DecisionTreeClassifier(max_depth=3, min_impurity_decrease=0.01).fit(X, y),
+        learning=Learning(20, strategy="replace"),
+    ),
+    "entropy": lambda: regrow.convert(
+        forest().set_params(criterion="entropy").fit(X, y), input_type="uint8", learning=Learning(strategy="replace")
+    ),
+    "squares": lambda: regrow.convert(
+        ensemble.ExtraTreesRegressor(2, max_depth=3).fit(X, y), learning=Learning(20, strategy="replace")
+    ),
 }
 
 
@@ -101,7 +117,9 @@ def test_any_number_of_models_link_into_one_program_with_headers_used_twice(fold
     )
     run(tool("g++"), f"-I{folder}", "-c", "other.cpp", cwd=tmp_path)
     run(tool("gcc"), f"-I{folder}", "main.c", "other.o", *folder.glob("*.c"), "-o", "program", cwd=tmp_path)
-    expected = [make.predict(X[:1])[0] for make in (OTHERS["gini"]().source.estimator, forest().fit(X, y), FIXED["pair"]())]
+    expected = [
+        make.predict(X[:1])[0] for make in (OTHERS["gini"]().source.estimator, forest().fit(X, y), FIXED["pair"]())
+    ]
     assert run(tmp_path / "program").split() == list(map(str, expected))
 
 
@@ -109,7 +127,11 @@ def test_any_number_of_models_link_into_one_program_with_headers_used_twice(fold
 def test_no_allocator_and_no_float_library_is_needed(folder, name, tmp_path):
     run(tool("arm-none-eabi-gcc"), "-mcpu=cortex-m0", *ARM, "-O2", "-c", folder / f"{name}.c", cwd=tmp_path)
     needed = run(tool("arm-none-eabi-nm"), "-u", tmp_path / f"{name}.o").split()[1::2]
-    assert not [symbol for symbol in needed if not symbol.startswith(("mem", "__aeabi_l", "__aeabi_ui", "__aeabi_ul", "__aeabi_idiv", "__gnu_thumb1"))]
+    assert not [
+        symbol
+        for symbol in needed
+        if not symbol.startswith(("mem", "__aeabi_l", "__aeabi_ui", "__aeabi_ul", "__aeabi_idiv", "__gnu_thumb1"))
+    ]
 
 
 def test_constant_tables_hold_no_pointers_and_only_the_state_is_writable(folder, tmp_path):
@@ -118,7 +140,20 @@ def test_constant_tables_hold_no_pointers_and_only_the_state_is_writable(folder,
     assert [name for kind, name in symbols if kind in "bBdD"] == ["blend_state"]
 
 
-HOSTILE = ['say "hi"', "*/ int x; /*", "while", "걷기", "a\\", "??/", "line\nbreak", "A B", "a_b", "\u202eevil", "{{ 7 * 7 }}", ""]
+HOSTILE = [
+    'say "hi"',
+    "*/ int x; /*",
+    "while",
+    "걷기",
+    "a\\",
+    "??/",
+    "line\nbreak",
+    "A B",
+    "a_b",
+    "\u202eevil",
+    "{{ 7 * 7 }}",
+    "",
+]
 
 
 def test_hostile_names_give_valid_c_and_come_back_unchanged(tmp_path):
@@ -132,7 +167,8 @@ def test_hostile_names_give_valid_c_and_come_back_unchanged(tmp_path):
     (tmp_path / "main.c").write_text(
         '#include <stdio.h>\n#include "m.h"\nint main(void) { for (int i = 0; i < M_FEATURES; i++) {\n'
         "float x[M_FEATURES] = {0}; char name[32]; x[i] = 1;\n"
-        'm_label_name(m_predict(x), name, sizeof name); printf("%s|", name); } return (int)M_LABEL_WHILE == (int)M_FEATURE_WHILE; }\n'
+        'm_label_name(m_predict(x), name, sizeof name); printf("%s|", name); }\n'
+        "return (int)M_LABEL_WHILE == (int)M_FEATURE_WHILE; }\n"
     )
     run(tool("gcc"), "-std=c99", *STRICT, *SANITIZE, "main.c", "m.c", "-o", "program", cwd=tmp_path)
     assert run(tmp_path / "program").split("|")[:-1] == HOSTILE
@@ -184,4 +220,9 @@ def test_tables_past_avrs_reach_are_refused_at_emit_and_at_compile_time(tmp_path
     with pytest.raises(regrow.RegrowError, match=r"On AVR.*compact"):
         model.emit(tmp_path, core="avr")
     model.emit(tmp_path)
-    assert b"too big for AVR" in subprocess.run([tool("avr-gcc"), "-mmcu=atmega2560", "-c", "model.c"], cwd=tmp_path, capture_output=True).stderr
+    assert (
+        b"too big for AVR"
+        in subprocess.run(
+            [tool("avr-gcc"), "-mmcu=atmega2560", "-c", "model.c"], cwd=tmp_path, capture_output=True
+        ).stderr
+    )

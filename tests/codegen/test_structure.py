@@ -6,9 +6,9 @@ import sys
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import ROOT
 
 from regrow_codegen.buffer import WORD, Need, place
+from support import ROOT
 
 
 def test_the_code_generator_imports_no_host_code_and_runs_no_program():
@@ -28,7 +28,9 @@ def test_the_code_generator_imports_no_host_code_and_runs_no_program():
 def test_tensors_that_live_together_never_overlap(specs):
     needs = [Need(size, first, first + span) for size, first, span in specs]
     offsets, words = place(needs)
-    cells = [set(range(offset * WORD, offset * WORD + need.nbytes)) for offset, need in zip(offsets, needs, strict=True)]
+    cells = [
+        set(range(offset * WORD, offset * WORD + need.nbytes)) for offset, need in zip(offsets, needs, strict=True)
+    ]
     assert max(set().union(*cells), default=-1) < words * WORD
     for (a, mine), (b, theirs) in itertools.combinations(zip(needs, cells, strict=True), 2):
         assert a.last < b.first or b.last < a.first or not mine & theirs

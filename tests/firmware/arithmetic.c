@@ -16,12 +16,15 @@ static uint32_t word(void) {
 
 static rg_f64_t any_double(void) {
     const uint64_t exponent = 1023 - 70 + below(below(2) ? 140 : 3);
-    return below(50) ? (uint64_t)below(2) << 63 | exponent << 52 | ((uint64_t)word() << 32 | word()) >> 12 : 0;
+    return below(50)
+               ? (uint64_t)below(2) << 63 | exponent << 52 | ((uint64_t)word() << 32 | word()) >> 12
+               : 0;
 }
 
 int main(void) {
     for (long i = 0; i < 1000000; i++) {
-        const rg_f64_t a = any_double(), b = below(9) ? any_double() : (a ^ RG_F64_SIGN) + (a ? below(3) : 0);
+        const rg_f64_t a = any_double(),
+                       b = below(9) ? any_double() : (a ^ RG_F64_SIGN) + (a ? below(3) : 0);
         const double x = as_double(a), y = as_double(b);
         const uint32_t count = word() / 2 + 1, bits = word();
         const int exponent = (int)below(160) - 100;
@@ -35,14 +38,16 @@ int main(void) {
         memcpy(&small_bits, &small, sizeof small);
         const float floored = rg_float(rg_f64_float_below(small_bits));
         CHECK(floored <= small && nextafterf(floored, INFINITY) > small);
-        CHECK(rg_float_from_fixed((int32_t)bits, exponent) == (float)ldexp((int32_t)bits, exponent));
+        CHECK(rg_float_from_fixed((int32_t)bits, exponent) ==
+              (float)ldexp((int32_t)bits, exponent));
         const int64_t wide = (int32_t)bits * (int64_t)count;
         CHECK(rg_float_from_wide(wide, exponent) == ldexpf((float)wide, exponent));
         CHECK(rg_fraction(bits % count, count, 30) == ((uint64_t)(bits % count) << 30) / count);
         CHECK(fabs(rg_exp2((int32_t)bits, -26) / exp2(ldexp((int32_t)bits, -26)) - 1) < 2e-7);
         if (!isfinite(rg_float(bits))) continue;
         CHECK(as_double(rg_f64_from_float(bits)) == rg_float(bits));
-        CHECK(rg_float_to_fixed(bits, exponent) == fmin(fmax(floor(ldexp(rg_float(bits), exponent)), -0x1p30), 0x1p30));
+        CHECK(rg_float_to_fixed(bits, exponent) ==
+              fmin(fmax(floor(ldexp(rg_float(bits), exponent)), -0x1p30), 0x1p30));
     }
     return 0;
 }

@@ -22,7 +22,8 @@ static void reseal(rg_medium_t *m, rg_commit_t *c) {
         rg_commit_is_whole(m, c);
         c->header.body_crc = rg_crc_stored(m, 0, c->address + RG_CHUNK, c->header.length);
         for (size_t rank = 0; rank < c->header.count && rank < 1000; rank++) {
-            const uint32_t record = rg_record_address(m->storage, &m->geometry, rg_commit_position(m, c, rank));
+            const uint32_t record =
+                rg_record_address(m->storage, &m->geometry, rg_commit_position(m, c, rank));
             c->header.body_crc = rg_crc_stored(m, c->header.body_crc, record, RG_SAMPLE_BYTES);
         }
     }
@@ -43,7 +44,8 @@ int main(void) {
         medium.byte[bit / 8] ^= 1 << bit % 8;
         const rg_status_t status = boot(&booted, &medium);
         CHECK(status == RG_OK ? same_state(&booted, &newest) : status == RG_DAMAGED);
-        CHECK(status == RG_OK || same_state(&booted, &older) || (!booted.learner.count && !booted.learner.live));
+        CHECK(status == RG_OK || same_state(&booted, &older) ||
+              (!booted.learner.count && !booted.learner.live));
         detected += status == RG_DAMAGED;
         medium.byte[bit / 8] ^= 1 << bit % 8;
     }
@@ -57,7 +59,8 @@ int main(void) {
         CHECK(rg_medium_open(&m, &storage) == RG_OK && rg_commit_mount(&m, &c) == RG_OK);
         for (uint32_t i = below(6) + 1; i; i--) {
             const uint32_t spans[] = {RG_CHUNK + 8, RG_CHUNK + c.header.length, SIZE};
-            trial.byte[(c.address + below(spans[below(3)])) % SIZE] = (uint8_t)(below(2) ? below(256) : 0 - below(2));
+            trial.byte[(c.address + below(spans[below(3)])) % SIZE] =
+                (uint8_t)(below(2) ? below(256) : 0 - below(2));
         }
         reseal(&m, &c);
         accepted += boot(&booted, &trial) == RG_OK;

@@ -5,12 +5,12 @@
 
 #include "model.c"
 
-#define CHECK(condition) \
-    do { \
-        if (!(condition)) { \
-            printf("%s:%d: %s\n", __FILE__, __LINE__, #condition); \
-            exit(1); \
-        } \
+#define CHECK(condition)                                                                           \
+    do {                                                                                           \
+        if (!(condition)) {                                                                        \
+            printf("%s:%d: %s\n", __FILE__, __LINE__, #condition);                                 \
+            exit(1);                                                                               \
+        }                                                                                          \
     } while (0)
 
 static inline uint32_t below(uint32_t limit) {
@@ -22,7 +22,8 @@ static inline uint32_t below(uint32_t limit) {
 /* A row that shows its class, which is returned. */
 static inline int make_row(model_input_t *x) {
     const int label = below(12) ? (int)below(2) : 2;
-    for (int i = 0; i < MODEL_FEATURES; i++) x[i] = (model_input_t)(below(3000) / 100.0 + (i % 3 == label) * 25);
+    for (int i = 0; i < MODEL_FEATURES; i++)
+        x[i] = (model_input_t)(below(3000) / 100.0 + (i % 3 == label) * 25);
     return label;
 }
 
@@ -34,10 +35,12 @@ static inline void teach(model_state_t *state, int count) {
     }
 }
 
-static inline bool same_sample(const model_state_t *a, size_t rank_a, const model_state_t *b, size_t rank_b) {
+static inline bool same_sample(const model_state_t *a, size_t rank_a, const model_state_t *b,
+                               size_t rank_b) {
     const rg_learner_t *p = &a->learner, *q = &b->learner;
     bool same = p->target[p->order[rank_a]] == q->target[q->order[rank_b]];
-    for (size_t i = 0; i < RG_FEATURES; i++) same &= p->code[i][p->order[rank_a]] == q->code[i][q->order[rank_b]];
+    for (size_t i = 0; i < RG_FEATURES; i++)
+        same &= p->code[i][p->order[rank_a]] == q->code[i][q->order[rank_b]];
     return same;
 }
 
@@ -48,7 +51,8 @@ static inline bool same_model(const model_state_t *a, const model_state_t *b) {
 
 static inline bool same_state(const model_state_t *a, const model_state_t *b) {
     bool same = a->learner.count == b->learner.count && same_model(a, b);
-    for (size_t rank = 0; same && rank < a->learner.count; rank++) same = same_sample(a, rank, b, rank);
+    for (size_t rank = 0; same && rank < a->learner.count; rank++)
+        same = same_sample(a, rank, b, rank);
     return same;
 }
 
@@ -99,14 +103,16 @@ static inline int medium_erase(void *context, uint32_t address) {
     medium_t *medium = context;
     const bool backwards = below(2);
     CHECK(address % BLOCK == 0 && address < SIZE);
-    for (uint32_t i = 0; i < BLOCK; i++) change(medium, address + (backwards ? BLOCK - 1 - i : i), 0xff);
+    for (uint32_t i = 0; i < BLOCK; i++)
+        change(medium, address + (backwards ? BLOCK - 1 - i : i), 0xff);
     medium->wear[address / BLOCK]++;
     medium->operations++;
     return medium->dead;
 }
 
 static inline rg_storage_t power_up(medium_t *medium, long power) {
-    const rg_storage_t storage = {medium, medium_read, medium_write, BLOCK > 1 ? medium_erase : NULL, SIZE, BLOCK, WRITE};
+    const rg_storage_t storage = {
+        medium, medium_read, medium_write, BLOCK > 1 ? medium_erase : NULL, SIZE, BLOCK, WRITE};
     medium->power = power;
     medium->changes = medium->dead = 0;
     return storage;

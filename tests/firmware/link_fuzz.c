@@ -32,8 +32,10 @@ static bool push_mutant(void) {
     static rg_bank_t bank;
     const uint8_t live = state.learner.live;
     bank = *rg_live_bank(&state.learner);
-    for (uint32_t i = below(3) + 1; i; i--) ((uint8_t *)&bank)[below(below(2) ? sizeof bank : 4)] = (uint8_t)below(256);
-    for (uint32_t at = 0; at < sizeof bank; at += 32) request(RG_WRITE_BANK, at, (uint8_t *)&bank + at, RG_MIN(32, sizeof bank - at));
+    for (uint32_t i = below(3) + 1; i; i--)
+        ((uint8_t *)&bank)[below(below(2) ? sizeof bank : 4)] = (uint8_t)below(256);
+    for (uint32_t at = 0; at < sizeof bank; at += 32)
+        request(RG_WRITE_BANK, at, (uint8_t *)&bank + at, RG_MIN(32, sizeof bank - at));
     request(RG_USE_BANK, rg_crc(0, &bank, sizeof bank), NULL, 0);
     return state.learner.live != live;
 }
@@ -42,14 +44,19 @@ int main(void) {
     uint8_t data[sizeof link.buffer + 20];
     long pushed = 0;
     storage = power_up(&medium, -1);
-    for (long i = 0; i < 300000; i++) feed(NULL, (uint8_t)(below(4) ? below(256) : below(2) ? RG_FRAME_END : RG_FRAME_ESCAPE));
+    for (long i = 0; i < 300000; i++)
+        feed(NULL, (uint8_t)(below(4) ? below(256) : below(2) ? RG_FRAME_END : RG_FRAME_ESCAPE));
     CHECK(!replies);
     for (int round = 0; round < 30000; round++) {
         const size_t size = below(sizeof data);
         const uint32_t sparse = below(2);
-        for (size_t i = 0; i < size; i++) data[i] = (uint8_t)(sparse && below(4) ? 0 : below(sparse ? 3 : 256));
-        const uint8_t command = (uint8_t)(below(2) ? below(8) : below(2) ? RG_ADD : RG_ADD + below(8));
-        if (command != RG_RESET || !below(20)) request(command, below(2) ? below(300) : 0 - below(300), data, size);
+        for (size_t i = 0; i < size; i++)
+            data[i] = (uint8_t)(sparse && below(4) ? 0 : below(sparse ? 3 : 256));
+        const uint8_t command = (uint8_t)(below(2)   ? below(8)
+                                          : below(2) ? RG_ADD
+                                                     : RG_ADD + below(8));
+        if (command != RG_RESET || !below(20))
+            request(command, below(2) ? below(300) : 0 - below(300), data, size);
         if (round % 10 || state.learner.activity) continue;
         teach(&state, 2);
         if (state.learner.live) pushed += push_mutant();

@@ -12,11 +12,13 @@ static bool holds(const model_state_t *state, const model_state_t *from, size_t 
     return false;
 }
 
-/* Between the two commits of a tight save: the new model, and every sample that both states have. */
+/* Between the two commits of a tight save: the new model, and every sample that both states have.
+ */
 static bool is_halfway(const model_state_t *state) {
     bool sound = same_model(state, &new);
     for (size_t rank = 0; rank < state->learner.count; rank++) sound &= holds(&new, state, rank);
-    for (size_t rank = 0; rank < new.learner.count; rank++) sound &= !holds(&old, &new, rank) || holds(state, &new, rank);
+    for (size_t rank = 0; rank < new.learner.count; rank++)
+        sound &= !holds(&old, &new, rank) || holds(state, &new, rank);
     return sound;
 }
 
@@ -29,7 +31,8 @@ static long cut_everywhere(bool tight) {
         CHECK(status == (finished ? RG_OK : RG_IO));
         const rg_status_t loaded = boot(&booted, &trial);
         CHECK(loaded == RG_OK || !booted.learner.count);
-        CHECK(same_state(&booted, &new) || (!finished && (same_state(&booted, &old) || (tight && is_halfway(&booted)))));
+        CHECK(same_state(&booted, &new) ||
+              (!finished && (same_state(&booted, &old) || (tight && is_halfway(&booted)))));
         if (finished) return cut;
         if (cut % 7) continue;
         /* Life goes on, both after a reboot and after a failure that the program survives. */
@@ -41,7 +44,8 @@ static long cut_everywhere(bool tight) {
 }
 
 int main(void) {
-    const int batches[] = {MODEL_CAPACITY / 2, 1, MODEL_CAPACITY / 2, 2, 2, MODEL_CAPACITY, 1, MODEL_CAPACITY / 2, 2, 2 * MODEL_CAPACITY, 1, 0};
+    const int batches[] = {MODEL_CAPACITY / 2, 1, MODEL_CAPACITY / 2, 2, 2, MODEL_CAPACITY, 1,
+                           MODEL_CAPACITY / 2, 2, 2 * MODEL_CAPACITY, 1, 0};
     long cuts = 0;
     memset(medium.byte, 0xff, SIZE);
     for (size_t round = 0; round < sizeof batches / sizeof *batches; round++) {

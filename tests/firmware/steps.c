@@ -1,4 +1,5 @@
-/* Retrains in slices, predicting in between, within exactly the stated RAM. Prints the number of slices. */
+/* Retrains in slices, predicting in between, within exactly the stated RAM. Prints the number of
+ * slices. */
 #include "harness.h"
 
 #define ROWS 16
@@ -7,7 +8,9 @@ static model_input_t rows[ROWS][MODEL_FEATURES];
 static model_state_t whole;
 
 static void answer(model_state_t *state, float outputs[ROWS][MODEL_OUTPUTS]) {
-    for (int i = 0; i < ROWS; i++) memcpy(outputs[i], model_run_layers_with(state, rows[i], MODEL_LAYERS, NULL, NULL), sizeof outputs[i]);
+    for (int i = 0; i < ROWS; i++)
+        memcpy(outputs[i], model_run_layers_with(state, rows[i], MODEL_LAYERS, NULL, NULL),
+               sizeof outputs[i]);
 }
 
 int main(void) {

@@ -6,21 +6,36 @@ import numpy as np
 import pytest
 from sklearn.ensemble import ExtraTreesClassifier, IsolationForest, RandomForestClassifier, RandomForestRegressor
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
-from support import build_harness, run
 
 import regrow
 from regrow.protocol import Status
+from support import build_harness, run
 
-TINY = {"capacity": 64, "trees": 1, "max_depth": 4, "sample_type": "uint8", "max_ram": 1400}
+TINY = {"capacity": 64, "max_depth": 4, "sample_type": "uint8"}
 MODELS = {
     "uno": (DecisionTreeClassifier(max_depth=1), 8, "float32", TINY),
-    "small": (DecisionTreeClassifier(max_depth=3), 3, "float32", {"capacity": 16, "strategy": "replace", "spare_labels": 1}),
+    "small": (
+        DecisionTreeClassifier(max_depth=3),
+        3,
+        "float32",
+        {"capacity": 16, "strategy": "replace", "spare_labels": 1},
+    ),
     "wide": (DecisionTreeRegressor(max_depth=2), 20, "float32", {"capacity": 6, "strategy": "replace"}),
-    "histogram": (DecisionTreeClassifier(max_depth=6, criterion="entropy"), 5, "uint8", {"capacity": 150, "strategy": "replace"}),
+    "histogram": (
+        DecisionTreeClassifier(max_depth=6, criterion="entropy"),
+        5,
+        "uint8",
+        {"capacity": 150, "strategy": "replace"},
+    ),
     "extra": (ExtraTreesClassifier(3, max_depth=5), 5, "int16", {"capacity": 40, "strategy": "replace"}),
     "bagged": (RandomForestClassifier(3, max_depth=5), 5, "float32", {"capacity": 40, "strategy": "replace"}),
     "blend": (RandomForestClassifier(4, max_depth=2), 6, "float32", {"capacity": 60, "trees": 3, "max_depth": 6}),
-    "regression": (RandomForestRegressor(2, max_depth=1), 6, "float32", {"capacity": 60, "trees": 2, "max_depth": 4, "sample_type": "int16"}),
+    "regression": (
+        RandomForestRegressor(2, max_depth=1),
+        6,
+        "float32",
+        {"capacity": 60, "trees": 2, "max_depth": 4, "sample_type": "int16"},
+    ),
     "isolation": (IsolationForest(n_estimators=3, contamination=0.1), 4, "float32", {"capacity": 40, "max_depth": 5}),
 }
 
@@ -36,7 +51,9 @@ def model(name):
 
 
 def harness(name, source, folder, **macros):
-    return run(build_harness(model(name), source, folder, *(f"-D{key.upper()}={value}" for key, value in macros.items())))
+    return run(
+        build_harness(model(name), source, folder, *(f"-D{key.upper()}={value}" for key, value in macros.items()))
+    )
 
 
 @pytest.mark.parametrize(
@@ -64,10 +81,14 @@ def test_saving_in_steps_spreads_the_wear(size, block, tmp_path):
     assert int(harness("small", "wear.c", tmp_path, size=size, block=block, write=1)) < 1000 / 10
 
 
-@pytest.mark.parametrize(("name", "block", "write"), [("uno", 1, 1), ("small", 256, 4), ("wide", 64, 16), ("histogram", 1, 1)])
+@pytest.mark.parametrize(
+    ("name", "block", "write"), [("uno", 1, 1), ("small", 256, 4), ("wide", 64, 16), ("histogram", 1, 1)]
+)
 def test_the_stated_storage_is_exactly_enough(name, block, write, tmp_path):
     size = model(name).graph.learner.shape.storage_bytes(block, write)
-    statuses = [int(harness(name, "room.c", tmp_path, size=area, block=block, write=write)) for area in (size, size - block)]
+    statuses = [
+        int(harness(name, "room.c", tmp_path, size=area, block=block, write=write)) for area in (size, size - block)
+    ]
     assert statuses == [Status.OK, Status.FULL]
 
 

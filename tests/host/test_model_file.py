@@ -16,10 +16,10 @@ from sklearn.linear_model import LogisticRegressionCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
-from support import assert_agrees, classes_data
 
 import regrow
 from regrow.verification import verify
+from support import assert_agrees, classes_data
 
 X, y = classes_data()
 
@@ -46,8 +46,16 @@ def path(tmp_path):
         lambda: ensemble.GradientBoostingClassifier(n_estimators=3),
         lambda: ensemble.HistGradientBoostingRegressor(max_iter=3),
         lambda: ensemble.IsolationForest(n_estimators=3),
-        lambda: make_pipeline(SimpleImputer(add_indicator=True), StandardScaler(), SelectKBest(k=5), PCA(3), LogisticRegressionCV(Cs=2, cv=2)),
-        lambda: make_pipeline(make_column_transformer((OneHotEncoder(), [0]), remainder="passthrough"), DecisionTreeClassifier()),
+        lambda: make_pipeline(
+            SimpleImputer(add_indicator=True),
+            StandardScaler(),
+            SelectKBest(k=5),
+            PCA(3),
+            LogisticRegressionCV(Cs=2, cv=2),
+        ),
+        lambda: make_pipeline(
+            make_column_transformer((OneHotEncoder(), [0]), remainder="passthrough"), DecisionTreeClassifier()
+        ),
         lambda: pytest.importorskip("xgboost", reason="needs xgboost").XGBClassifier(n_estimators=2),
         lambda: pytest.importorskip("lightgbm", reason="needs lightgbm").LGBMClassifier(n_estimators=2, verbose=-1),
     ],
@@ -68,7 +76,10 @@ def test_it_holds_no_pickle(path):
 
 def test_any_cut_or_flipped_byte_is_reported_or_harmless(path):
     data, dice, summary = path.read_bytes(), random.Random(0), regrow.load(path).summary()
-    flips = [data[:at] + bytes([data[at] ^ 1 << dice.randrange(8)]) + data[at + 1 :] for at in dice.sample(range(len(data)), 150)]
+    flips = [
+        data[:at] + bytes([data[at] ^ 1 << dice.randrange(8)]) + data[at + 1 :]
+        for at in dice.sample(range(len(data)), 150)
+    ]
     messages = []
     for damaged in [b"", b"text", data[:100], data[:-1], *flips]:
         path.write_bytes(damaged)
@@ -82,7 +93,11 @@ def test_any_cut_or_flipped_byte_is_reported_or_harmless(path):
 
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
-    [(b'"format": 1', b'"format": 2', "later Regrow"), (b'"depth": 8', b'"depth": "8; evil()"', "damaged"), (b'"kind": "forest"', b'"kind": "os"', "damaged")],
+    [
+        (b'"format": 1', b'"format": 2', "later Regrow"),
+        (b'"depth": 8', b'"depth": "8; evil()"', "damaged"),
+        (b'"kind": "forest"', b'"kind": "os"', "damaged"),
+    ],
 )
 def test_contents_that_make_no_sense_are_refused(path, old, new, cause):
     path.write_bytes(rewritten(path.read_bytes(), "model.json", lambda text: text.replace(old, new)))

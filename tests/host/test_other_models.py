@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 from sklearn import ensemble, linear_model
-from support import LAYOUTS, assert_agrees, classes_data, model_edge_rows, values_data, with_nan
 
 import regrow
+from support import LAYOUTS, assert_agrees, classes_data, model_edge_rows, values_data, with_nan
 
 
 def make(name, **settings):
@@ -33,7 +33,11 @@ class TestBoosting:
             ("xgboost.XGBClassifier", {"n_estimators": 8, "max_depth": 4}, True),
             ("xgboost.XGBRFClassifier", {"n_estimators": 5, "max_depth": 3}, False),
             ("lightgbm.LGBMClassifier", {"n_estimators": 8, "max_depth": 4}, True),
-            ("lightgbm.LGBMClassifier", {"n_estimators": 5, "max_depth": 4, "boosting_type": "rf", "subsample": 0.7, "subsample_freq": 1}, False),
+            (
+                "lightgbm.LGBMClassifier",
+                {"n_estimators": 5, "max_depth": 4, "boosting_type": "rf", "subsample": 0.7, "subsample_freq": 1},
+                False,
+            ),
         ],
     )
     def test_classifiers(self, layout, classes, name, settings, missing):
@@ -80,7 +84,9 @@ def test_xgboost_stops_at_its_best_iteration():
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
-@pytest.mark.parametrize("settings", [{}, {"contamination": 0.1, "max_features": 0.5}, {"contamination": 0.25, "max_samples": 9}])
+@pytest.mark.parametrize(
+    "settings", [{}, {"contamination": 0.1, "max_features": 0.5}, {"contamination": 0.25, "max_samples": 9}]
+)
 def test_isolation_forests(layout, settings):
     # With 201 rows, the contamination's percentile is the score of one of them.
     check(make("IsolationForest", n_estimators=12, **settings), layout, values_data(201)[0], None)
@@ -89,7 +95,12 @@ def test_isolation_forests(layout, settings):
 @pytest.mark.parametrize("input_type", ["float32", "int16"])
 @pytest.mark.parametrize(
     ("estimator", "classes"),
-    [(linear_model.LogisticRegression(max_iter=2000), 2), (linear_model.LogisticRegression(max_iter=2000), 5), (linear_model.LinearRegression(), 0), (linear_model.Lasso(5), 0)],
+    [
+        (linear_model.LogisticRegression(max_iter=2000), 2),
+        (linear_model.LogisticRegression(max_iter=2000), 5),
+        (linear_model.LinearRegression(), 0),
+        (linear_model.Lasso(5), 0),
+    ],
 )
 def test_linear_models(estimator, classes, input_type):
     X, y = classes_data(3000, classes=classes) if classes else values_data()

@@ -11,13 +11,20 @@ from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, OneHotEncoder, OrdinalEncoder, RobustScaler, StandardScaler
+from sklearn.preprocessing import (
+    MaxAbsScaler,
+    MinMaxScaler,
+    OneHotEncoder,
+    OrdinalEncoder,
+    RobustScaler,
+    StandardScaler,
+)
 from sklearn.tree import DecisionTreeClassifier
-from support import assert_agrees, classes_data, model_edge_rows, with_nan
 
 import regrow
 from regrow.rows import as_rows
 from regrow.verification import verify
+from support import assert_agrees, classes_data, model_edge_rows, with_nan
 
 
 def forest():
@@ -39,7 +46,11 @@ def sensors():
         [RobustScaler(), MinMaxScaler((-3, 9))],
         [SimpleImputer(), StandardScaler(with_mean=False), SelectKBest(k=4)],
         [StandardScaler(), SimpleImputer(strategy="median"), VarianceThreshold(), SelectFromModel(forest())],
-        [make_column_transformer((StandardScaler(), [3, 1]), ("drop", [0]), (MinMaxScaler(), [1]), remainder="passthrough")],
+        [
+            make_column_transformer(
+                (StandardScaler(), [3, 1]), ("drop", [0]), (MinMaxScaler(), [1]), remainder="passthrough"
+            )
+        ],
     ],
 )
 def test_steps_before_trees_fold_away_exactly(steps, last):
@@ -66,7 +77,12 @@ def test_a_scaler_folds_for_integer_readings():
         [SimpleImputer(add_indicator=True), RobustScaler(), forest()],
         [SimpleImputer(), StandardScaler(), PCA(4, whiten=True), forest()],
         [SimpleImputer(), StandardScaler(), PCA(4), LogisticRegression()],
-        [make_column_transformer((make_pipeline(SimpleImputer(), StandardScaler(), PCA(2)), [0, 1, 5]), remainder="passthrough"), forest()],
+        [
+            make_column_transformer(
+                (make_pipeline(SimpleImputer(), StandardScaler(), PCA(2)), [0, 1, 5]), remainder="passthrough"
+            ),
+            forest(),
+        ],
     ],
 )
 def test_steps_that_need_a_layer_take_raw_units(steps):
@@ -78,7 +94,9 @@ def test_steps_that_need_a_layer_take_raw_units(steps):
 def test_an_imputer_replaces_a_marker_in_integer_readings():
     X, y = classes_data()
     X = np.where(np.isnan(with_nan(X)), -999, X * 100).astype(np.int16)
-    pipeline = make_pipeline(SimpleImputer(missing_values=-999, add_indicator=True), StandardScaler(), forest()).fit(X, y)
+    pipeline = make_pipeline(SimpleImputer(missing_values=-999, add_indicator=True), StandardScaler(), forest()).fit(
+        X, y
+    )
     assert_agrees(regrow.convert(pipeline, input_type="int16").compile(), pipeline, X)
 
 
@@ -86,12 +104,16 @@ def household(rows=400):
     random = np.random.default_rng(0)
     frame = pd.DataFrame(
         {
-            "room": random.choice(np.array(["hall", "kitchen", "거실", "attic", np.nan], object), rows, p=[0.3, 0.3, 0.28, 0.02, 0.1]),
+            "room": random.choice(
+                np.array(["hall", "kitchen", "거실", "attic", np.nan], object), rows, p=[0.3, 0.3, 0.28, 0.02, 0.1]
+            ),
             "watts": np.where(random.random(rows) < 0.1, np.nan, random.normal(500, 200, rows)).astype(np.float32),
             "program": random.choice([10, 20, 45], rows),
         }
     )
-    return frame, np.where((frame.room == "kitchen") ^ (frame.watts > 500), "on", np.where(frame.program == 45, "eco", "off"))
+    return frame, np.where(
+        (frame.room == "kitchen") ^ (frame.watts > 500), "on", np.where(frame.program == 45, "eco", "off")
+    )
 
 
 @pytest.mark.filterwarnings("ignore:Found unknown categories")
@@ -107,7 +129,9 @@ def household(rows=400):
 )
 def test_encoders_take_text_numbers_missing_and_unknown_values(encoder, last):
     frame, y = household()
-    front = make_column_transformer((encoder, ["room", "program"]), (make_pipeline(SimpleImputer(), StandardScaler()), ["watts"]))
+    front = make_column_transformer(
+        (encoder, ["room", "program"]), (make_pipeline(SimpleImputer(), StandardScaler()), ["watts"])
+    )
     pipeline = make_pipeline(front, last).fit(frame, y)
     rows = pd.concat([frame, frame.assign(room="garage"), frame.assign(program=33)])
     model = regrow.convert(pipeline)
@@ -124,7 +148,9 @@ def test_text_that_the_encoder_would_refuse_is_refused():
 
 def test_a_search_may_wrap_a_pipeline_or_end_one():
     X, y = sensors()
-    inner = make_pipeline(StandardScaler(), GridSearchCV(DecisionTreeClassifier(random_state=0), {"max_depth": [2, 4]}, cv=2))
+    inner = make_pipeline(
+        StandardScaler(), GridSearchCV(DecisionTreeClassifier(random_state=0), {"max_depth": [2, 4]}, cv=2)
+    )
     search = GridSearchCV(inner, {"standardscaler__with_mean": [True, False]}, cv=2).fit(X, y)
     assert_agrees(regrow.convert(search).compile(), search, X)
 

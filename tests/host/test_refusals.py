@@ -3,17 +3,22 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.ensemble import ExtraTreesClassifier, GradientBoostingClassifier, HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.ensemble import (
+    ExtraTreesClassifier,
+    GradientBoostingClassifier,
+    HistGradientBoostingClassifier,
+    RandomForestClassifier,
+)
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, PolynomialFeatures, StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
-from support import classes_data
 
 import regrow
 from regrow import Learning, RegrowError
+from support import classes_data
 
 X, y = classes_data()
 
@@ -56,13 +61,25 @@ def test_a_tree_too_deep_to_pad():
         regrow.convert(deep, layout="padded")
 
 
-@pytest.mark.parametrize("setting", [{"layout": "flat"}, {"input_type": "float64"}, {"precision": "int8"}, {"learning": True}])
+@pytest.mark.parametrize(
+    "setting", [{"layout": "flat"}, {"input_type": "float64"}, {"precision": "int8"}, {"learning": True}]
+)
 def test_a_wrong_setting_is_named(setting):
     with pytest.raises(RegrowError, match=next(iter(setting))):
         regrow.convert(tree(), **setting)
 
 
-@pytest.mark.parametrize("setting", [{"capacity": 0}, {"capacity": 10**6}, {"trees": 2.5}, {"strategy": "best"}, {"sample_type": "half"}, {"max_depth": 30}])
+@pytest.mark.parametrize(
+    "setting",
+    [
+        {"capacity": 0},
+        {"capacity": 10**6},
+        {"trees": 2.5},
+        {"strategy": "best"},
+        {"sample_type": "half"},
+        {"max_depth": 30},
+    ],
+)
 def test_a_wrong_learning_setting_is_named(setting):
     with pytest.raises(RegrowError, match=next(iter(setting))):
         Learning(**setting)
@@ -79,7 +96,11 @@ def test_a_wrong_learning_setting_is_named(setting):
         (tree(class_weight="balanced"), Learning(strategy="replace"), "class_weight"),
         (tree(max_leaf_nodes=5), Learning(strategy="replace"), "max_leaf_nodes"),
         (tree(ccp_alpha=0.01), Learning(strategy="replace"), "ccp_alpha"),
-        (DecisionTreeRegressor(max_depth=2, criterion="absolute_error").fit(X, y), Learning(strategy="replace"), "criterion"),
+        (
+            DecisionTreeRegressor(max_depth=2, criterion="absolute_error").fit(X, y),
+            Learning(strategy="replace"),
+            "criterion",
+        ),
         (ExtraTreesClassifier(2, max_depth=2, bootstrap=True).fit(X, y), Learning(strategy="replace"), "bootstrap"),
         (LogisticRegression().fit(X, y), Learning(factory_data=(X, y)), "LogisticRegression cannot learn"),
     ],
@@ -117,7 +138,11 @@ def test_a_fixed_model_does_not_learn():
 
 def test_a_refused_batch_stores_nothing():
     compiled = regrow.convert(tree(), learning=Learning(strategy="replace")).compile()
-    for rows, labels, cause in [(X[:3], [0, 1, 9], "label 9"), (X[:3], [0, 1], "3 rows and 2 labels"), (np.r_[X[:2], X[:1] * np.inf], y[:3], "Row 3")]:
+    for rows, labels, cause in [
+        (X[:3], [0, 1, 9], "label 9"),
+        (X[:3], [0, 1], "3 rows and 2 labels"),
+        (np.r_[X[:2], X[:1] * np.inf], y[:3], "Row 3"),
+    ]:
         with pytest.raises(RegrowError, match=cause):
             compiled.add_samples(rows, labels)
     assert compiled.state().samples == 0
@@ -125,5 +150,8 @@ def test_a_refused_batch_stores_nothing():
 
 def test_a_model_too_big_for_the_board():
     model = regrow.convert(tree(), learning=Learning(10_000, strategy="replace"))
-    with pytest.raises(RegrowError, match=r"too big.*RAM where virtual-m0 has 262,144.*smaller capacity"), regrow.simulate(model, "virtual-m0"):
+    with (
+        pytest.raises(RegrowError, match=r"too big.*RAM where virtual-m0 has 262,144.*smaller capacity"),
+        regrow.simulate(model, "virtual-m0"),
+    ):
         pass

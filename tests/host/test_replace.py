@@ -3,11 +3,17 @@
 import numpy as np
 import pytest
 from sklearn.base import clone
-from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor, IsolationForest, RandomForestClassifier, RandomForestRegressor
+from sklearn.ensemble import (
+    ExtraTreesClassifier,
+    ExtraTreesRegressor,
+    IsolationForest,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor, ExtraTreeClassifier
-from support import assert_agrees, assert_same_tree, classes_data, edge_rows, values_data, with_nan
 
 import regrow
+from support import assert_agrees, assert_same_tree, classes_data, edge_rows, values_data, with_nan
 
 FEATURES, CLASSES = 6, 4
 
@@ -56,7 +62,12 @@ def awkward_samples(seed, input_type):
         (DecisionTreeClassifier(max_depth=9, max_features=2, random_state=1), "float32"),
         (DecisionTreeClassifier(max_depth=5, min_samples_leaf=3, min_samples_split=9, random_state=2), "float32"),
         (DecisionTreeClassifier(max_depth=5, min_samples_leaf=0.05, min_samples_split=0.2, random_state=3), "float32"),
-        (DecisionTreeClassifier(max_depth=6, min_impurity_decrease=0.01, min_weight_fraction_leaf=0.03, random_state=4), "float32"),
+        (
+            DecisionTreeClassifier(
+                max_depth=6, min_impurity_decrease=0.01, min_weight_fraction_leaf=0.03, random_state=4
+            ),
+            "float32",
+        ),
         (DecisionTreeClassifier(max_depth=7, random_state=5), "uint8"),
         (DecisionTreeClassifier(max_depth=7, max_features="sqrt", min_samples_leaf=2, random_state=6), "int8"),
         (DecisionTreeClassifier(max_depth=7, random_state=7), "int16"),
@@ -67,7 +78,9 @@ def awkward_samples(seed, input_type):
     ],
 )
 def test_gini_fits_equal_scikit_learns_node_for_node(estimator, input_type):
-    compiled = learner(estimator, np.arange(CLASSES * FEATURES).reshape(CLASSES, -1), range(CLASSES), input_type=input_type)
+    compiled = learner(
+        estimator, np.arange(CLASSES * FEATURES).reshape(CLASSES, -1), range(CLASSES), input_type=input_type
+    )
     atol = 0 if type(estimator) is DecisionTreeClassifier else 1e-44 if input_type == "float32" else 1
     for seed in range(100):
         X, y = awkward_samples(1000 * estimator.random_state + seed, input_type)
@@ -82,7 +95,9 @@ def test_gini_fits_equal_scikit_learns_node_for_node(estimator, input_type):
 def test_thousands_of_samples_use_wider_scores():
     X, y = classes_data(9000, noise=0.3)
     estimator = DecisionTreeClassifier(max_depth=7, random_state=0)
-    assert_same_tree(retrained(learner(estimator, X, y, 9000), X.round(1), y).tree_, clone(estimator).fit(X.round(1), y).tree_)
+    assert_same_tree(
+        retrained(learner(estimator, X, y, 9000), X.round(1), y).tree_, clone(estimator).fit(X.round(1), y).tree_
+    )
 
 
 def first_difference_is_a_tie(ours, theirs):
@@ -91,8 +106,13 @@ def first_difference_is_a_tie(ours, theirs):
     while waiting:
         a, b = waiting.pop()
         assert ours.n_node_samples[a] == theirs.n_node_samples[b]
-        sides = [[tree.children_left[at], tree.children_right[at]] if tree.feature[at] >= 0 else [at] for tree, at in ((ours, a), (theirs, b))]
-        left = [tree.impurity[side] @ tree.n_node_samples[side] for tree, side in zip((ours, theirs), sides, strict=True)]
+        sides = [
+            [tree.children_left[at], tree.children_right[at]] if tree.feature[at] >= 0 else [at]
+            for tree, at in ((ours, a), (theirs, b))
+        ]
+        left = [
+            tree.impurity[side] @ tree.n_node_samples[side] for tree, side in zip((ours, theirs), sides, strict=True)
+        ]
         assert left[0] == pytest.approx(left[1], rel=1e-6, abs=1e-6 * theirs.impurity[b] + 1e-9)
         if ours.feature[a] == theirs.feature[b] >= 0 and np.isclose(ours.threshold[a], theirs.threshold[b]):
             waiting += zip(*sides, strict=True)
@@ -126,7 +146,10 @@ def test_extra_regression_trees_equal_scikit_learns():
     assert_agrees(compiled, clone(estimator).fit(X, y.astype(np.float32)), X)
 
 
-@pytest.mark.parametrize(("estimator", "data"), [(RandomForestClassifier(20, max_depth=6), classes_data), (RandomForestRegressor(20, max_depth=6), values_data)])
+@pytest.mark.parametrize(
+    ("estimator", "data"),
+    [(RandomForestClassifier(20, max_depth=6), classes_data), (RandomForestRegressor(20, max_depth=6), values_data)],
+)
 def test_a_bagged_forest_scores_as_scikit_learns_does(estimator, data):
     X, y = data(2000)
     compiled = learner(estimator.set_params(random_state=0), X[:30], y[:30])
@@ -144,11 +167,16 @@ def test_an_isolation_forest_learns_what_is_normal_without_labels(contamination)
     assert (compiled.predict(moved) == -1).all()
     ours = retrained(compiled, moved[:200], None)
     assert (compiled.predict(X) == -1).all()
-    assert (compiled.predict(moved[:200]) == -1).mean() == pytest.approx(0.1, abs=0.1 if contamination == "auto" else 0.01)
+    assert (compiled.predict(moved[:200]) == -1).mean() == pytest.approx(
+        0.1, abs=0.1 if contamination == "auto" else 0.01
+    )
     assert_agrees(compiled, ours, np.vstack([moved, X]))
 
 
-@pytest.mark.parametrize(("input_type", "sample_type", "steps"), [("float32", "uint8", 100), ("float32", "int16", 4000), ("int16", "uint8", 100)])
+@pytest.mark.parametrize(
+    ("input_type", "sample_type", "steps"),
+    [("float32", "uint8", 100), ("float32", "int16", 4000), ("int16", "uint8", 100)],
+)
 def test_narrow_samples_lose_less_than_a_step(input_type, sample_type, steps):
     X, y = classes_data(200)
     X = (X * [1000, 1, 30, 3, 200, 5, 8, 50] + [0, 0, 9000, 0, 0, -20, 0, 0]).astype(input_type)

@@ -9,24 +9,29 @@ import threading
 import numpy as np
 import pytest
 from sklearn.tree import DecisionTreeClassifier
-from support import classes_data
 
 import regrow
 from regrow import device as device_module
 from regrow.protocol import Command, Status, parse_reply, request_frame
+from support import classes_data
 
 X, y = classes_data(300)
 
 
 @pytest.fixture(scope="module")
 def model():
-    return regrow.convert(DecisionTreeClassifier(max_depth=4, random_state=0).fit(X, y), learning=regrow.Learning(300, strategy="replace"))
+    return regrow.convert(
+        DecisionTreeClassifier(max_depth=4, random_state=0).fit(X, y), learning=regrow.Learning(300, strategy="replace")
+    )
 
 
 @contextlib.contextmanager
 def relayed(port, spoil):
     """A line between a host and the board, on which `spoil` may change what passes either way."""
-    with socket.create_server(("127.0.0.1", 0)) as listener, socket.create_connection(("127.0.0.1", int(port.rpartition(":")[2]))) as board:
+    with (
+        socket.create_server(("127.0.0.1", 0)) as listener,
+        socket.create_connection(("127.0.0.1", int(port.rpartition(":")[2]))) as board,
+    ):
 
         def relay():
             with listener.accept()[0] as host, contextlib.suppress(OSError):

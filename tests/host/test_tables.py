@@ -5,14 +5,22 @@ import pytest
 
 from regrow import RegrowError
 from regrow.dataset import read_dataset
+from regrow.table import TableFile
 
-CLEAN = "size,weight,room,kind\n1.5,1200,hall,cat\n2.25,,attic,dog\n-3,4500.5,hall,cat\n4,7,hall,dog\n5,8,attic,cat\n6,9,attic,dog\n"
+CLEAN = "size,weight,room,kind\n1.5,1200,hall,cat\n2.25,,attic,dog\n-3,4500.5,hall,cat\n"
+CLEAN += "4,7,hall,dog\n5,8,attic,cat\n6,9,attic,dog\n"
 LINES = CLEAN.splitlines(keepends=True)
 
 
-def read(tmp_path, content, target="kind", ignore=(), decimal=None, notes=None):
+def read(tmp_path, content, target="kind", ignore=(), decimal=None, encoding=None, notes=None):
     (tmp_path / "t.csv").write_bytes(content if isinstance(content, bytes) else content.encode())
-    return read_dataset(tmp_path / "t.csv", target, ignore, "auto", decimal, (notes if notes is not None else []).append)
+    return read_dataset(
+        TableFile(tmp_path / "t.csv", decimal, encoding),
+        target,
+        ignore,
+        "auto",
+        (notes if notes is not None else []).append,
+    )
 
 
 @pytest.mark.parametrize(
@@ -25,6 +33,7 @@ def read(tmp_path, content, target="kind", ignore=(), decimal=None, notes=None):
         CLEAN.replace(",", " , "),
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", ",\n"),
+        CLEAN.replace("\n", ";\n"),
         CLEAN.replace("\n", "\n\n,,,\n"),
         CLEAN.replace(",,", ",N/A,"),
         CLEAN.replace("1200", '"1,200"'),
@@ -59,7 +68,7 @@ def test_it_reads_as_the_clean_file(tmp_path, content):
         (CLEAN.replace("room", "size"), "two columns named 'size'"),
         (CLEAN.replace("hall", "2024-01-02").replace("attic", "3/1/2024"), "dates.*--ignore 'room'"),
         ("size;kind\n1,200;cat\n3,400;dog\n", "Line 2 .*'1,200'.*--decimal"),
-        (b"PK\x03\x04 a workbook", "Save it as CSV"),
+        (CLEAN.replace("cat", "고양이").encode("cp949"), "--encoding"),
     ],
 )
 def test_what_is_unclear_is_refused_with_its_cause(tmp_path, content, cause):
@@ -70,6 +79,11 @@ def test_what_is_unclear_is_refused_with_its_cause(tmp_path, content, cause):
 @pytest.mark.parametrize(("decimal", "expected"), [(",", [1.25, 3.5]), (".", [1250, 3500])])
 def test_the_decimal_option_settles_it(tmp_path, decimal, expected):
     assert read(tmp_path, "size;kind\n1,250;cat\n3,500;dog\n", decimal=decimal).features["size"].tolist() == expected
+
+
+@pytest.mark.parametrize(("saved", "named"), [("utf-8", None), ("utf-16", None), ("cp949", "cp949")])
+def test_korean_labels_read_unchanged(tmp_path, saved, named):
+    assert read(tmp_path, CLEAN.replace("cat", "고양이").encode(saved), encoding=named).labels[0] == "고양이"
 
 
 def test_rows_without_a_label_are_left_out_aloud(tmp_path):

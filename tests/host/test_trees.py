@@ -7,16 +7,25 @@ from hypothesis import strategies as st
 from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor, RandomForestClassifier, RandomForestRegressor
 from sklearn.model_selection import GridSearchCV
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
-from support import LAYOUTS, assert_agrees, classes_data, sklearn_edge_rows, values_data, with_nan
 
 import regrow
+from support import LAYOUTS, assert_agrees, classes_data, sklearn_edge_rows, values_data, with_nan
 
 every_layout = pytest.mark.parametrize("layout", LAYOUTS)
 
 
 @settings(max_examples=60, deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck))
 @given(
-    kind=st.sampled_from([DecisionTreeClassifier, RandomForestClassifier, ExtraTreesClassifier, DecisionTreeRegressor, RandomForestRegressor, ExtraTreesRegressor]),
+    kind=st.sampled_from(
+        [
+            DecisionTreeClassifier,
+            RandomForestClassifier,
+            ExtraTreesClassifier,
+            DecisionTreeRegressor,
+            RandomForestRegressor,
+            ExtraTreesRegressor,
+        ]
+    ),
     layout=st.sampled_from(LAYOUTS),
     classes=st.sampled_from([2, 3, 4, 7, 20]),
     depth=st.integers(1, 8),
@@ -27,7 +36,13 @@ every_layout = pytest.mark.parametrize("layout", LAYOUTS)
 )
 def test_random_models_agree_on_edge_rows(kind, layout, classes, depth, trees, values, weighted, seed):
     X, y = classes_data(200, 7, classes, seed, noise=0.2)
-    X = {"positive": np.abs(X), "whole": X.round(), "tiny": X * np.float32(1e-5), "huge": X * np.float32(1e30), "missing": with_nan(X)}.get(values, X)
+    X = {
+        "positive": np.abs(X),
+        "whole": X.round(),
+        "tiny": X * np.float32(1e-5),
+        "huge": X * np.float32(1e30),
+        "missing": with_nan(X),
+    }.get(values, X)
     estimator = kind(max_depth=depth, random_state=seed)
     if "n_estimators" in estimator.get_params():
         estimator.set_params(n_estimators=trees)
@@ -53,7 +68,9 @@ def test_ties_in_the_vote_go_as_scikit_learn_rounds_them(layout, classes, trees)
 def test_a_shallow_forest_on_noisy_labels_votes_softly(layout):
     X, y = classes_data(600, noise=0.6)
     forest = RandomForestClassifier(9, max_depth=2, random_state=0).fit(X, y)
-    hard = np.array([np.bincount(votes, minlength=3).argmax() for votes in np.array([tree.predict(X) for tree in forest], int).T])
+    hard = np.array(
+        [np.bincount(votes, minlength=3).argmax() for votes in np.array([tree.predict(X) for tree in forest], int).T]
+    )
     assert (hard != forest.predict(X)).any()
     assert_agrees(regrow.convert(forest, layout=layout).compile(), forest, X)
 
@@ -69,7 +86,9 @@ def test_a_row_on_a_threshold_goes_left(layout):
 @every_layout
 def test_both_zeros_go_left_of_a_zero_threshold(layout):
     tree = DecisionTreeClassifier().fit([[-1], [1]], [0, 1])
-    assert regrow.convert(tree, layout=layout).compile().predict(np.float32([[0.0], [-0.0], [1e-45], [-1e-45]])).tolist() == [0, 0, 1, 0]
+    assert regrow.convert(tree, layout=layout).compile().predict(
+        np.float32([[0.0], [-0.0], [1e-45], [-1e-45]])
+    ).tolist() == [0, 0, 1, 0]
 
 
 def test_features_between_zero_and_one_are_not_quantised():
@@ -78,7 +97,10 @@ def test_features_between_zero_and_one_are_not_quantised():
     assert_agrees(regrow.convert(tree).compile(), tree, X)
 
 
-@pytest.mark.parametrize("labels", [[10, 30, 70], [-5, 0, 2**31 - 1], [2**40, 1, 2], ["cat", "dog", "eel"], [1.0, 2.0, 5.0], [False, True, True]])
+@pytest.mark.parametrize(
+    "labels",
+    [[10, 30, 70], [-5, 0, 2**31 - 1], [2**40, 1, 2], ["cat", "dog", "eel"], [1.0, 2.0, 5.0], [False, True, True]],
+)
 def test_labels_come_back_as_themselves(labels):
     X, y = classes_data()
     tree = DecisionTreeClassifier(max_depth=4, random_state=0).fit(X, np.array(labels)[y])

@@ -66,7 +66,13 @@ class Forest(Layer):
         leaves = LeafTables(site.prefix, trees.values, positions)
         vote = self._lower_vote(trees, leaves, layout)
 
-        context: dict[str, object] = {"layer": self, "layout": layout, "depth": depth, "trees": trees.count, "input": splits.input}
+        context: dict[str, object] = {
+            "layer": self,
+            "layout": layout,
+            "depth": depth,
+            "trees": trees.count,
+            "input": splits.input,
+        }
         context |= {"mode": vote.mode, **vote.context}
         code, walks = 0, True
         if layout == "branches":

@@ -33,7 +33,11 @@ class Learner(Layer):
 
     def lower(self, site: Site) -> Lowered:
         shape, state = self.shape, State(self.shape, self.growth, self.blend)
-        if (shape.input, shape.features, shape.trees) != (site.inputs[0].dtype, site.inputs[0].size, len(self.growth.seeds)):
+        if (shape.input, shape.features, shape.trees) != (
+            site.inputs[0].dtype,
+            site.inputs[0].size,
+            len(self.growth.seeds),
+        ):
             raise ValueError("the learning plan is for another model")
         factory_site = replace(site, name="factory")
         factory = self.factory.lower(factory_site)
@@ -41,7 +45,8 @@ class Learner(Layer):
         strategy = f"blend with {state.factory_samples} factory samples" if self.blend else "replace"
         description = (
             f"{factory.description}\n"
-            f"learns {shape.trees} of depth {shape.depth} from {shape.capacity} samples in {8 * shape.code_bytes} bits\n"
+            f"learns {shape.trees} of depth {shape.depth} from {shape.capacity} samples in {8 * shape.code_bytes} "
+            "bits\n"
             f"{strategy}; {state.scratch_bytes:,} of the RAM is for training\n"
             f"storage: {shape.storage_bytes():,} of EEPROM, or {shape.storage_bytes(4096, 4):,} in 4 kB blocks"
         )
@@ -50,7 +55,13 @@ class Learner(Layer):
             Tensor("float32", (shape.classes,)),
             description,
             tables,
-            {"layer": self, "factory": factory, "factory_site": factory_site, "types": state.types, "plan": self._macros(state)},
+            {
+                "layer": self,
+                "factory": factory,
+                "factory_site": factory_site,
+                "types": state.types,
+                "plan": self._macros(state),
+            },
             state=Member(site.name, state.learner),
             code=factory.flash,
         )
@@ -116,7 +127,9 @@ class Learner(Layer):
             tables.append(Table("terms", word_pairs(terms), "w log2 w for each weight, times 2^32"))
         if shape.task == "anomaly":
             paths = (usual_path(np.arange(self.growth.subsample + 1)) * PATH_UNIT).round()
-            tables.append(Table("paths", paths.astype(np.uint16), "per count: the mean path to isolate one, in 1024ths"))
+            tables.append(
+                Table("paths", paths.astype(np.uint16), "per count: the mean path to isolate one, in 1024ths")
+            )
         return (*tables, *(self._blend_tables(self.blend) if self.blend else ()))
 
     def _blend_tables(self, blend: Blend) -> list[Table]:
@@ -133,7 +146,10 @@ class Learner(Layer):
             tables.append(Table("coarse_grid", np.array(grid, np.uint32), "per feature: the grid for distances"))
         span = to_steps(grid, blend.high) - to_steps(grid, blend.low) if grid else blend.high - blend.low
         scales = 0xFFFF / np.where(span > 0, span, 128).clip(1)
-        return [*tables, Table("scales", scales.astype(np.uint16).clip(1), "per feature: 65535 over its range in steps")]
+        return [
+            *tables,
+            Table("scales", scales.astype(np.uint16).clip(1), "per feature: 65535 over its range in steps"),
+        ]
 
 
 def label_identity(label: Label, integer: bool) -> int:

@@ -45,15 +45,22 @@ def read_bank(shape: Shape, data: bytes) -> Bank:
         columns = [
             left,
             right,
-            *(np.pad(part, (0, nodes + 1)) for part in (feature, threshold_values(shape, feature, bank["threshold"][tree]), ~nan_right)),
+            *(
+                np.pad(part, (0, nodes + 1))
+                for part in (feature, threshold_values(shape, feature, bank["threshold"][tree]), ~nan_right)
+            ),
             np.pad(values.sum(axis=1), (nodes, 0)) * (shape.task == "classes"),
-            np.pad(values / values.sum(axis=1, keepdims=True) if shape.task == "classes" else values, ((nodes, 0), (0, 0))),
+            np.pad(
+                values / values.sum(axis=1, keepdims=True) if shape.task == "classes" else values, ((nodes, 0), (0, 0))
+            ),
         ]
         for column in columns:
             column[0] = column[real[0]]
         trees.append(Trees.from_links(*columns))
     paths = (bank["usual_path"], bank["shortest_normal"]) if shape.task == "anomaly" else (0, 0)
-    return Bank(tuple(trees), int(bank["weight"]), int(bank["factory_weight"]), *(int(path) / PATH_UNIT for path in paths))
+    return Bank(
+        tuple(trees), int(bank["weight"]), int(bank["factory_weight"]), *(int(path) / PATH_UNIT for path in paths)
+    )
 
 
 def _leaf_values(shape: Shape, bank: np.void, tree: int) -> np.ndarray:
@@ -100,7 +107,10 @@ def write_bank(shape: Shape, trees: Trees, usual_path: float = 0.0, shortest_nor
         leaves = float_bits(trees.values[:, 0])
     else:
         leaves = (trees.values[:, 0] * PATH_UNIT).round()
-        bank["usual_path"], bank["shortest_normal"] = round(usual_path * PATH_UNIT), round(shortest_normal * PATH_UNIT)
+        bank["usual_path"], bank["shortest_normal"] = (
+            round(usual_path * PATH_UNIT),
+            round(shortest_normal * PATH_UNIT),
+        )
     slots, used, features = pad(trees, shape.depth), slice(trees.count), trees.feature.clip(0)
     bank["trees"], bank["weight"] = trees.count, 1
     bank["leaf"][used] = leaves[slots.leaf]

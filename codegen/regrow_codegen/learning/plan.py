@@ -32,5 +32,7 @@ class Blend:
     targets: np.ndarray  # their classes
     low: np.ndarray  # per feature: the range of the factory's data
     high: np.ndarray
-    stances: tuple[tuple[int, ...], ...]  # per stance of rg_gate.h: an own sample's, a factory tree's, a learned tree's weight
+    stances: tuple[
+        tuple[int, ...], ...
+    ]  # per stance of rg_gate.h: an own sample's, a factory tree's, a learned tree's weight
     review: bool  # whether new trees must beat the factory's on the samples, as rg_review.h checks

@@ -73,7 +73,9 @@ class State:
             Member("count", "uint16", (), "samples held"),
             Member("saved", "uint16", (), "how many of the oldest are in storage"),
             Member("commit", "uint32", (), "the CRC of the commit that holds them"),
-            Member("work", Struct("work", (Member("trainer", self._trainer), Member("saver", self._saver)), union=True)),
+            Member(
+                "work", Struct("work", (Member("trainer", self._trainer), Member("saver", self._saver)), union=True)
+            ),
             Member("target", shape.target, (shape.capacity,)),
             Member("code", shape.code, (shape.features, shape.capacity)),
             Member("order", self.types["slot"], (shape.capacity,), "slots, oldest first"),

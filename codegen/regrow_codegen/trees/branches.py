@@ -52,7 +52,7 @@ def plan_branches(splits: Splits, leaves: LeafTables, vote: Vote, reorder: bool)
     quick, usual, bounds = vote.quick[leaves.outcome], np.zeros(trees.count, int), []
     second_is_likelier = False
     if vote.mode == "lead":
-        quick, leaf_chance, leaf_tree = quick.astype(np.int64), chance[trees.is_leaf], trees.tree[trees.is_leaf]
+        quick, leaf_chance, leaf_tree = (quick.astype(np.int64), chance[trees.is_leaf], trees.tree[trees.is_leaf])
         second_is_likelier = bool(quick @ leaf_chance + np.sum(vote.context["start"]) > 0)
         pairs, which = np.unique(np.column_stack([leaf_tree, quick]), axis=0, return_inverse=True)
         likeliest_last = np.argsort(np.bincount(which.ravel(), leaf_chance), kind="stable")
@@ -67,7 +67,19 @@ def plan_branches(splits: Splits, leaves: LeafTables, vote: Vote, reorder: bool)
     checks = {*range(trees.count // 2, last, max(1, trees.count // 12)), last}
     highest = None if floats else int(np.iinfo(splits.limit.dtype).max)
     offsets = np.cumsum(usual[order]).tolist()
-    return Branches(lines, actions.tolist(), tests, tests <= MAX_INLINED_TESTS, order.tolist(), checks, screened, highest, offsets, bounds, second_is_likelier)
+    return Branches(
+        lines,
+        actions.tolist(),
+        tests,
+        tests <= MAX_INLINED_TESTS,
+        order.tolist(),
+        checks,
+        screened,
+        highest,
+        offsets,
+        bounds,
+        second_is_likelier,
+    )
 
 
 def _worth_screening(trees: Trees, chance: np.ndarray, vote: Vote) -> list[int]:

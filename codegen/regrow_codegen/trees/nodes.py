@@ -138,6 +138,4 @@ def check_size(trees: int, nodes: int, width: int) -> None:
         ("leaf values", nodes // 2 * width, MAX_LEAF_VALUES),
     ):
         if count > limit:
-            raise RegrowError(
-                f"The model has {count:,} {what}; the limit is {limit:,}. Fit fewer or shallower trees."
-            )
+            raise RegrowError(f"The model has {count:,} {what}; the limit is {limit:,}. Fit fewer or shallower trees.")

@@ -5,6 +5,7 @@ adds the source's own doubles in the source's own order.
 """
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -23,7 +24,7 @@ class Vote:
 
     mode: str
     quick: np.ndarray
-    context: dict[str, object] = field(default_factory=dict)
+    context: dict[str, Any] = field(default_factory=dict)
     doubt: int = 0  # in the mode "lead": a bound on the sum's rounding error
 
 

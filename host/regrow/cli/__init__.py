@@ -1,5 +1,6 @@
 """The `regrow` command. Each command imports what it needs when it runs, so that --help is quick."""
 
+import io
 import sys
 
 import typer
@@ -34,6 +35,8 @@ for command in (
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for labels that the terminal cannot show
     try:
         app(prog_name="regrow")
     except RegrowError as error:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from .models import refuse_overwriting
-from .options import BoardName, DataFile, Decimal, Flash, Json, ModelFile, Output, Port, Target
+from .options import BoardName, DataFile, Decimal, Encoding, Flash, Json, ModelFile, Output, Port, Target
 from .output import note, show
 
 if TYPE_CHECKING:
@@ -29,7 +29,10 @@ def boards(as_json: Json = False) -> None:
     found = all_boards().values()
     row = "{:<14}{:<20}{:>11}{:>9}{:>9}  {}".format
     lines = [row("board", "", "flash", "RAM", "storage", "tried")]
-    lines += [row(b.name, b.title, f"{b.flash:,}", f"{b.ram:,}", f"{b.storage.size:,}", f"emulated in {b.emulator}") for b in found]
+    lines += [
+        row(b.name, b.title, f"{b.flash:,}", f"{b.ram:,}", f"{b.storage.size:,}", f"emulated in {b.emulator}")
+        for b in found
+    ]
     show({"boards": [asdict(board) for board in found]}, "\n".join(lines), as_json)
 
 
@@ -42,14 +45,16 @@ def teach(
     target: Target = None,
     retrain: Annotated[bool, Option(help="Retrain on the board after the rows are sent.")] = True,
     decimal: Decimal = None,
+    encoding: Encoding = None,
     as_json: Json = False,
 ) -> None:
     """Send labelled rows to a board, retrain there, and save."""
     from ..dataset import Rows
     from ..model import load
+    from ..table import TableFile
 
     loaded = load(model)
-    X, y = Rows(data, loaded.graph.interface, decimal).lesson(target, note)
+    X, y = Rows(TableFile(data, decimal, encoding), loaded.graph.interface).lesson(target, note)
     with _device(model, loaded, board, port, flash, program=True) as device:
         note(f"Sending {len(X):,} rows")
         device.add_samples(X, y)
@@ -58,8 +63,18 @@ def teach(
             note("Retraining on the board")
             learned = device.retrain()
         held = device.state().samples
-    outcome = "It retrained." if learned else "The samples are too few or too noisy to help, so its model stays." if retrain else ""
-    show({"taught": len(X), "samples": held, "retrained": learned}, f"Taught {len(X):,} rows; the board holds {held:,}. {outcome}".strip(), as_json)
+    outcome = (
+        "It retrained."
+        if learned
+        else "The samples are too few or too noisy to help, so its model stays."
+        if retrain
+        else ""
+    )
+    show(
+        {"taught": len(X), "samples": held, "retrained": learned},
+        f"Taught {len(X):,} rows; the board holds {held:,}. {outcome}".strip(),
+        as_json,
+    )
 
 
 def pull(
@@ -83,10 +98,16 @@ def pull(
     if sklearn:
         write_files({sklearn: pulled.source.data})
     what = "learned model" if state.learned else "factory model, as it has learned nothing,"
-    show({"model": str(output), "samples": state.samples, "learned": state.learned}, f"Wrote the board's {what} and {state.samples:,} samples to {output}", as_json)
+    show(
+        {"model": str(output), "samples": state.samples, "learned": state.learned},
+        f"Wrote the board's {what} and {state.samples:,} samples to {output}",
+        as_json,
+    )
 
 
-def push(model: ModelFile, board: BoardName = None, port: Port = None, flash: Flash = None, as_json: Json = False) -> None:
+def push(
+    model: ModelFile, board: BoardName = None, port: Port = None, flash: Flash = None, as_json: Json = False
+) -> None:
     """Put MODEL's trees in service on a board, without flashing it."""
     from ..model import load
 
@@ -98,7 +119,9 @@ def push(model: ModelFile, board: BoardName = None, port: Port = None, flash: Fl
     show({"pushed": str(model)}, f"The board now predicts with {model}", as_json)
 
 
-def reset(model: ModelFile, board: BoardName = None, port: Port = None, flash: Flash = None, as_json: Json = False) -> None:
+def reset(
+    model: ModelFile, board: BoardName = None, port: Port = None, flash: Flash = None, as_json: Json = False
+) -> None:
     """Take a board back to its factory model, and wipe its samples."""
     from ..model import load
 
@@ -108,7 +131,15 @@ def reset(model: ModelFile, board: BoardName = None, port: Port = None, flash: F
 
 
 @contextlib.contextmanager
-def _device(path: Path, model: "Model", board: str | None, port: str | None, flash: Path | None, program: bool, check: bool = True) -> Iterator["Device"]:
+def _device(
+    path: Path,
+    model: "Model",
+    board: str | None,
+    port: str | None,
+    flash: Path | None,
+    program: bool,
+    check: bool = True,
+) -> Iterator["Device"]:
     """With `program`, an emulated board is flashed with the model first. With `check`, the board must run it."""
     from regrow_codegen.serialise import fingerprint
 
@@ -120,7 +151,12 @@ def _device(path: Path, model: "Model", board: str | None, port: str | None, fla
         if port is None:
             # Models with the same features share an emulated board, as versions of one product share a real one.
             name, interface = find_board(board or DEFAULT_BOARD).name, model.graph.interface
-            flash = flash or path.parent / ".regrow" / f"{name}-{fingerprint((interface.features, interface.task, interface.target)):08x}.flash"
+            flash = (
+                flash
+                or path.parent
+                / ".regrow"
+                / f"{name}-{fingerprint((interface.features, interface.task, interface.target)):08x}.flash"
+            )
             blank = check and not flash.exists()
             port = stack.enter_context(simulate(model if program or blank else None, name, flash))
             note(f"Booted the emulated {name}, whose flash is {flash}")

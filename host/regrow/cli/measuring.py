@@ -7,13 +7,15 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from .options import BoardName, DataFile, Decimal, Json, ModelFile, Port, Target
+from .options import BoardName, DataFile, Decimal, Encoding, Json, ModelFile, Port, Target
 from .output import note, show
 
 
 def demo(
     board: Annotated[str, Option(help="One of the virtual boards.")] = "virtual-m4",
-    sheet: Annotated[int | None, Option(min=0, max=13, help="The sheet to hold out. By default, a typical one.")] = None,
+    sheet: Annotated[
+        int | None, Option(min=0, max=13, help="The sheet to hold out. By default, a typical one.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Train, verify, boot an emulated board, teach it, retrain there, and cut its power."""
@@ -42,6 +44,7 @@ def verify(
     port: Port = None,
     target: Target = None,
     decimal: Decimal = None,
+    encoding: Encoding = None,
     as_json: Json = False,
 ) -> None:
     """Compare the C with the model's own library, row by row. Exits with 1 if they differ."""
@@ -51,9 +54,10 @@ def verify(
     from ..emulation import simulate
     from ..model import load
     from ..session import Session
+    from ..table import TableFile
 
     loaded = load(model)
-    rows = Rows(data, loaded.graph.interface, decimal).inputs(target)
+    rows = Rows(TableFile(data, decimal, encoding), loaded.graph.interface).inputs(target)
     place = port or (f"the emulated {board}" if board else "this machine")
     note(f"Replaying {len(rows):,} rows on {place}")
     with contextlib.ExitStack() as stack:
@@ -66,17 +70,21 @@ def verify(
             note("The board has learned, so it is compared with scikit-learn running its learned trees")
             loaded = session.pull()
         verdict = verification.verify(loaded, session, rows)
-    text = f"{verdict.disagreements:,} disagreements in {verdict.rows:,} rows on {place}; outputs differ by {verdict.largest_error:.1e} at most"
+    text = f"{verdict.disagreements:,} disagreements in {verdict.rows:,} rows on {place}; "
+    text += f"outputs differ by {verdict.largest_error:.1e} at most"
     show(asdict(verdict), "\n".join([text, *verdict.examples]), as_json)
     raise Exit(bool(verdict.disagreements))
 
 
 def bench(
     model: ModelFile,
-    data: Annotated[Path | None, Argument(help="Rows to predict. With their labels, a retraining is counted too.")] = None,
+    data: Annotated[
+        Path | None, Argument(help="Rows to predict. With their labels, a retraining is counted too.")
+    ] = None,
     board: Annotated[str, Option(help="One of the virtual boards.")] = "virtual-m4",
     target: Target = None,
     decimal: Decimal = None,
+    encoding: Encoding = None,
     as_json: Json = False,
 ) -> None:
     """Count instructions, cycles, flash, RAM and stack on an emulated core, per layer."""
@@ -84,11 +92,12 @@ def bench(
     from ..boards import find_board
     from ..dataset import Rows
     from ..model import load
+    from ..table import TableFile
 
     loaded, found = load(model), find_board(board)
     rows = lesson = None
     if data:
-        table = Rows(data, loaded.graph.interface, decimal)
+        table = Rows(TableFile(data, decimal, encoding), loaded.graph.interface)
         rows = table.inputs(target)
         if loaded.graph.learner and table.has_labels(target):
             X, y = table.lesson(target, note)
@@ -98,11 +107,15 @@ def bench(
     report = benchmark.bench(loaded, found, rows, lesson)
     row = "{:<10}{:>14}{:>14}{:>10}{:>10}{:>8}".format
     lines = [row("layer", "instructions", "cycles", "flash", "RAM", "stack")]
-    for name, part in [*((layer.name, layer) for layer in report.layers), ("predict", report)]:
-        lines.append(row(name, *(f"{number:,.0f}" for number in (part.instructions, part.cycles, part.flash, part.ram, part.stack))))
+    for part in [*map(asdict, report.layers), {**asdict(report), "name": "predict"}]:
+        lines.append(
+            row(part["name"], *(f"{part[key]:,.0f}" for key in ("instructions", "cycles", "flash", "ram", "stack")))
+        )
     for name, figures in (("retrain", report.retrain), ("learned", report.learned)):
         if figures:
-            lines.append(row(name, f"{figures.instructions:,.0f}", f"{figures.cycles:,.0f}", "", "", f"{figures.stack:,}"))
+            lines.append(
+                row(name, f"{figures.instructions:,.0f}", f"{figures.cycles:,.0f}", "", "", f"{figures.stack:,}")
+            )
     lines.append(
         f"Means of {report.rows} {'rows' if data else 'made-up rows'} on the emulated {board}; the worst took "
         f"{report.worst_instructions:,} instructions. Cycles are modelled. A layer's flash is its constants."

@@ -8,7 +8,7 @@ from typer import Option
 
 from regrow_codegen.errors import RegrowError, require_choice
 
-from .options import BoardName, DataFile, Decimal, InputType, Json, Layout, ModelFile, Output, Target
+from .options import BoardName, DataFile, Decimal, Encoding, InputType, Json, Layout, ModelFile, Output, Target
 from .output import note, show
 
 if TYPE_CHECKING:
@@ -22,8 +22,12 @@ def train(
     ignore: Annotated[list[str] | None, Option(help="A column to leave out. May be repeated.")] = None,
     model: Annotated[str, Option(help="tree, forest or boosting.")] = "forest",
     task: Annotated[str, Option(help="classes, value, or auto to go by the target's values.")] = "auto",
-    max_depth: Annotated[int | None, Option(min=1, max=10_000, help="Of the factory's trees: 8, or 4 for boosting.")] = None,
-    trees: Annotated[int | None, Option(min=1, max=10_000, help="In the factory model: 10, or 50 rounds of boosting.")] = None,
+    max_depth: Annotated[
+        int | None, Option(min=1, max=10_000, help="Of the factory's trees: 8, or 4 for boosting.")
+    ] = None,
+    trees: Annotated[
+        int | None, Option(min=1, max=10_000, help="In the factory model: 10, or 50 rounds of boosting.")
+    ] = None,
     seed: Annotated[int, Option(min=0, max=2**32 - 1)] = 0,
     layout: Layout = "auto",
     input_type: InputType = "float32",
@@ -37,25 +41,28 @@ def train(
     max_ram: Annotated[int | None, Option(help="Bytes for the model's state.")] = None,
     board: Annotated[str | None, Option(help="Size the learning to this board.")] = None,
     decimal: Decimal = None,
+    encoding: Encoding = None,
     as_json: Json = False,
 ) -> None:
     """Train a factory model from a table. Trees and forests go on learning on the device."""
-    from .. import training
     from ..boards import find_board
     from ..dataset import read_dataset
     from ..learning import Learning
+    from ..table import TableFile
 
     refuse_overwriting(output, data)
     require_choice("--task", task, ("auto", "classes", "value"))
-    require_choice("--model", model, training.KINDS)
+    require_choice("--model", model, ("tree", "forest", "boosting"))
     learning = Learning(capacity, None, strategy, learn_trees, learn_depth, sample_type, spare_labels, max_ram)
     learns = not fixed and model != "boosting"
     if not learns and learning != Learning():
         raise RegrowError("The learning options have no effect with --fixed or --model boosting. Leave them out.")
     found = find_board(board) if board else None
-    dataset = read_dataset(data, target, ignore or [], task, decimal, note)
+    dataset = read_dataset(TableFile(data, decimal, encoding), target, ignore or [], task, note)
     rows, features = dataset.features.shape
     note(f"Training on {rows:,} rows of {features} features")
+    from .. import training  # only now, so that a mistake in the table is reported without the wait
+
     recipe = training.Recipe(model, max_depth, trees, seed, cast(Any, layout), cast(Any, input_type))
     trained = training.train(dataset, recipe, learning if learns else None, found)
     score = training.held_out_score(dataset, recipe)
@@ -69,7 +76,9 @@ def convert(
     output: Output,
     layout: Layout = "auto",
     input_type: InputType = "float32",
-    run_file_code: Annotated[bool, Option("--run-file-code", help="Open a joblib or pickle file, which runs any code in it.")] = False,
+    run_file_code: Annotated[
+        bool, Option("--run-file-code", help="Open a joblib or pickle file, which runs any code in it.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Convert a fitted estimator in a skops file."""
@@ -77,16 +86,29 @@ def convert(
     from ..source import read_estimator
 
     refuse_overwriting(output, file)
-    _save(conversion.convert(read_estimator(file, run_file_code), cast(Any, layout), cast(Any, input_type)), output, as_json, {})
+    _save(
+        conversion.convert(read_estimator(file, run_file_code), cast(Any, layout), cast(Any, input_type)),
+        output,
+        as_json,
+        {},
+    )
 
 
-def predict(model: ModelFile, data: DataFile, target: Target = None, decimal: Decimal = None, as_json: Json = False) -> None:
+def predict(
+    model: ModelFile,
+    data: DataFile,
+    target: Target = None,
+    decimal: Decimal = None,
+    encoding: Encoding = None,
+    as_json: Json = False,
+) -> None:
     """Print one prediction per row, made by the emitted C."""
     from ..dataset import Rows
     from ..model import load
+    from ..table import TableFile
 
     loaded = load(model)
-    answers = loaded.compile().predict(Rows(data, loaded.graph.interface, decimal).inputs(target))
+    answers = loaded.compile().predict(Rows(TableFile(data, decimal, encoding), loaded.graph.interface).inputs(target))
     if as_json:
         show({"predictions": answers.tolist()}, "", True)
     else:
@@ -120,7 +142,11 @@ def emit(
         core = find_board(board).core
     name = model_name_from(model.stem) if name is None else name
     files = loaded.emit(output, name, core or "generic", link)
-    show({"name": name, "files": list(map(str, files))}, f"Wrote {len(files)} files to {output}. Compile {name}.c, and include {name}.h.", as_json)
+    show(
+        {"name": name, "files": list(map(str, files))},
+        f"Wrote {len(files)} files to {output}. Compile {name}.c, and include {name}.h.",
+        as_json,
+    )
 
 
 def refuse_overwriting(output: Path, source: Path) -> None:
@@ -131,5 +157,14 @@ def refuse_overwriting(output: Path, source: Path) -> None:
 def _save(model: "Model", output: Path, as_json: bool, more: dict[str, object], remark: str = "") -> None:
     model.save(output)
     interface, program = model.graph.interface, model.program
-    result = {"model": str(output), "features": interface.features, "labels": interface.labels, "learns": bool(model.graph.learner)}
-    show({**result, "flash": program.flash, "ram": program.ram, **more}, f"{model.summary()}{remark}\nWrote {output}", as_json)
+    result = {
+        "model": str(output),
+        "features": interface.features,
+        "labels": interface.labels,
+        "learns": bool(model.graph.learner),
+    }
+    show(
+        {**result, "flash": program.flash, "ram": program.ram, **more},
+        f"{model.summary()}{remark}\nWrote {output}",
+        as_json,
+    )

@@ -16,7 +16,9 @@ from ..model import Model
 
 
 @contextlib.contextmanager
-def simulate(model: Model | None, board: str = DEFAULT_BOARD, flash: str | os.PathLike[str] | None = None) -> Iterator[str]:
+def simulate(
+    model: Model | None, board: str = DEFAULT_BOARD, flash: str | os.PathLike[str] | None = None
+) -> Iterator[str]:
     """Flashes the model's stock firmware, powers the board, and gives the port for `regrow.connect`.
 
     Leaving the block cuts the power. The board's memory lasts in the file `flash`, if one is named;

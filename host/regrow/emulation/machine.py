@@ -20,7 +20,9 @@ class Machine:
         if self.thumb:
             # With UC_MODE_MCLASS, an "M0" would run M4 instructions without a fault.
             self.cpu = unicorn.Uc(unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB)
-            self.cpu.ctl_set_cpu_model(arm_const.UC_CPU_ARM_CORTEX_M0 if core == "cortex-m0" else arm_const.UC_CPU_ARM_CORTEX_M4)
+            self.cpu.ctl_set_cpu_model(
+                arm_const.UC_CPU_ARM_CORTEX_M0 if core == "cortex-m0" else arm_const.UC_CPU_ARM_CORTEX_M4
+            )
             self._stack, self._return = arm_const.UC_ARM_REG_SP, arm_const.UC_ARM_REG_LR
             self._arguments = range(arm_const.UC_ARM_REG_R0, arm_const.UC_ARM_REG_R0 + 4)
         else:

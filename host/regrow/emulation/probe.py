@@ -73,7 +73,7 @@ class Probe:
         else:
             self.cpu.hook_del(self._hook)
             self._hook = None
-        self.cpu.ctl_flush_tb()
+        self.cpu.ctl_flush_tb()  # type: ignore[attr-defined]
 
     def _visit(self, _cpu: object, address: int, size: int, _data: object) -> None:
         block = address, size

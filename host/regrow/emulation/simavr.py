@@ -19,10 +19,14 @@ def powered(board: Board, memory: Path, listener: socket.socket) -> Iterator[Non
         sources = toolchain.shipped("regrow_boards", "avr/simavr_runner.c")
         runner = toolchain.build([compiler, "-O2", *sources, "-lsimavr", "-lelf"], sources, ".run")
     except RegrowError as error:
-        raise RegrowError(f"Emulating {board.name} needs simavr; on Debian: apt install libsimavr-dev libelf-dev. {error}") from error
-    command = [runner, board.chip, memory, str(board.flash), str(listener.fileno())]
+        raise RegrowError(
+            f"Emulating {board.name} needs simavr; on Debian: apt install libsimavr-dev libelf-dev. {error}"
+        ) from error
+    command = [str(runner), board.chip, str(memory), str(board.flash), str(listener.fileno())]
     # The runner also ends when its standard input closes, so it cannot outlive this process.
-    with subprocess.Popen(command, pass_fds=[listener.fileno()], stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as process:
+    with subprocess.Popen(
+        command, pass_fds=[listener.fileno()], stdin=subprocess.PIPE, stdout=subprocess.DEVNULL
+    ) as process:
         try:
             yield
         finally:

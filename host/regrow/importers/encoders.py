@@ -34,7 +34,10 @@ def follow_encoder(step: Any, columns: list[Column], builder: Builder) -> list[C
         for values, default in zip(table.T, otherwise.tolist(), strict=True):
             special = values != default
             listing = replace(
-                recoding, listed=tuple(keys[special].tolist()), replacement=tuple(values[special].tolist()), otherwise=default
+                recoding,
+                listed=tuple(keys[special].tolist()),
+                replacement=tuple(values[special].tolist()),
+                otherwise=default,
             )
             encoded.append(Column(listing, np.dtype(step.dtype), sparse=one_hot and step.sparse_output))
     return encoded
@@ -65,4 +68,6 @@ def _encode(step: Any, place: int, values: list[Any], start: int, end: int) -> n
     rows[:, place] = values
     with warnings.catch_warnings(action="ignore"):  # about feature names and unknown categories
         result = step.transform(rows)
-    return np.asarray(result[:, start:end].toarray() if sparse.issparse(result) else np.asarray(result)[:, start:end], float)
+    return np.asarray(
+        result[:, start:end].toarray() if sparse.issparse(result) else np.asarray(result)[:, start:end], float
+    )

@@ -29,12 +29,18 @@ def _both(library: str, *stems: str) -> list[str]:
 
 # By exact class, because a subclass may predict in a way of its own.
 IMPORTERS: dict[str, Callable[[Any], Head]] = {
-    **dict.fromkeys(_both("sklearn", "DecisionTree", "ExtraTree", "RandomForest", "ExtraTrees"), sklearn_trees.import_forest),
+    **dict.fromkeys(
+        _both("sklearn", "DecisionTree", "ExtraTree", "RandomForest", "ExtraTrees"), sklearn_trees.import_forest
+    ),
     **dict.fromkeys(_both("sklearn", "GradientBoosting"), sklearn_trees.import_gradient_boosting),
     **dict.fromkeys(_both("sklearn", "HistGradientBoosting"), sklearn_trees.import_histogram_boosting),
     "sklearn.IsolationForest": sklearn_trees.import_isolation_forest,
     "sklearn.LinearRegression": import_linear,
-    **{f"sklearn.{name}{cv}": import_linear for name in ("LogisticRegression", "Ridge", "Lasso", "ElasticNet") for cv in ("", "CV")},
+    **{
+        f"sklearn.{name}{cv}": import_linear
+        for name in ("LogisticRegression", "Ridge", "Lasso", "ElasticNet")
+        for cv in ("", "CV")
+    },
     **dict.fromkeys(_both("xgboost", "XGB", "XGBRF"), import_xgboost),
     **dict.fromkeys(_both("lightgbm", "LGBM"), import_lightgbm),
 }
@@ -50,7 +56,10 @@ def unwrapped(source: Any) -> Any:
     if type(source) is Pipeline:
         name, last = source.steps[-1]
         last = unwrapped(last)
-        steps = [*source.steps[:-1], *([(f"{name}-{inner}", step) for inner, step in last.steps] if type(last) is Pipeline else [(name, last)])]
+        steps = [
+            *source.steps[:-1],
+            *([(f"{name}-{inner}", step) for inner, step in last.steps] if type(last) is Pipeline else [(name, last)]),
+        ]
         return Pipeline(steps) if len(steps) > 1 else steps[0][1]
     return source
 
@@ -65,7 +74,8 @@ def import_estimator(source: Any, input_type: InputType, layout: Layout) -> Grap
     importer = IMPORTERS.get(f"{type(estimator).__module__.partition('.')[0]}.{type(estimator).__name__}")
     if importer is None:
         raise RegrowError(
-            f"{type(estimator).__name__} is not supported. Regrow converts fitted decision trees, random forests, extra "
+            f"{type(estimator).__name__} is not supported. Regrow converts fitted decision trees, random forests, "
+            "extra "
             "trees, gradient boosting, isolation forests, linear and logistic regression, XGBoost and LightGBM, "
             "alone or at the end of a Pipeline."
         )

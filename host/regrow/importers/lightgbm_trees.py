@@ -56,6 +56,10 @@ def _tree(estimator: Any, block: dict[str, str]) -> Trees:
     # Splits and leaves are numbered apart, and a child below zero is the complement of a leaf's number.
     splits, leaves = len(threshold), (0, len(values))
     left, right = (column(f"{side}_child", int) for side in ("left", "right"))
-    left, right = (np.pad(np.where(side < 0, splits + ~side, side), leaves, constant_values=-1) for side in (left, right))
-    feature, threshold, nan_left = (np.pad(part, leaves) for part in (column("split_feature", int), threshold, nan_left))
+    left, right = (
+        np.pad(np.where(side < 0, splits + ~side, side), leaves, constant_values=-1) for side in (left, right)
+    )
+    feature, threshold, nan_left = (
+        np.pad(part, leaves) for part in (column("split_feature", int), threshold, nan_left)
+    )
     return Trees.from_links(left, right, feature, threshold, nan_left, np.ones(len(left)), np.pad(values, (splits, 0)))

@@ -67,7 +67,9 @@ def import_histogram_boosting(estimator: Any) -> Head:
     if link not in ("IdentityLink", "LogLink", "LogitLink", "MultinomialLogit"):
         raise refusal(estimator, f"the link {link}", "Fit it with one of the named losses.")
     base = estimator._baseline_prediction.ravel().astype(np.float64)
-    layer = Forest(Trees.join(parts), "identity" if link == "IdentityLink" else "exp" if link == "LogLink" else "softmax", base)
+    layer = Forest(
+        Trees.join(parts), "identity" if link == "IdentityLink" else "exp" if link == "LogLink" else "softmax", base
+    )
     return Head(layer, *task_of(estimator), reads_float32=False)
 
 

@@ -59,9 +59,12 @@ def _tree(estimator: Any, tree: dict[str, Any]) -> Trees:
     # A split sends values below its condition left. A leaf keeps its value in the same field.
     condition = np.array(tree["split_conditions"], np.float32)
     left, right, feature, nan_left, weight = (
-        np.array(tree[key]) for key in ("left_children", "right_children", "split_indices", "default_left", "sum_hessian")
+        np.array(tree[key])
+        for key in ("left_children", "right_children", "split_indices", "default_left", "sum_hessian")
     )
-    return Trees.from_links(left, right, feature, np.nextafter(condition, np.float32(-np.inf)), nan_left, weight, condition)
+    return Trees.from_links(
+        left, right, feature, np.nextafter(condition, np.float32(-np.inf)), nan_left, weight, condition
+    )
 
 
 def _base(booster: Any) -> np.ndarray:
