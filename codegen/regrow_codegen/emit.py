@@ -49,6 +49,8 @@ def emit(program: Program, link: Link | None = None) -> dict[str, str]:
     structs = program.state.with_parts()
     if link:
         tables.append(Table("description", np.frombuffer(description.pack(), np.uint8), "for the host"))
+        sizes = narrow([step.lowered.output.nbytes for step in program.steps])
+        tables.append(Table("output_bytes", sizes, "of each layer"))
         structs.append(link.struct(program))
     context = {
         "m": name,

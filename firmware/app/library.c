@@ -11,22 +11,22 @@
 /* Rows that arrive as doubles are narrowed a few at a time, while they are in the cache. */
 #define BATCH (MODEL_FEATURES > 256 ? 1 : 16)
 
-static void answer(model_state_t *state, const model_input_t *x, size_t count, bool outputs,
-                   void *out) {
+static void answer(model_state_t *state, const model_input_t *x, size_t count, size_t output_bytes,
+                   unsigned layers, void *out) {
     for (size_t i = 0; i < count; i++, x += MODEL_FEATURES) {
-        if (outputs) {
-            const float *y =
-                (const float *)model_run_layers_with(state, x, MODEL_LAYERS, NULL, NULL);
-            for (size_t j = 0; j < MODEL_OUTPUTS; j++) ((float *)out)[i * MODEL_OUTPUTS + j] = y[j];
+        if (output_bytes) {
+            rg_copy((char *)out + i * output_bytes,
+                    model_run_layers_with(state, x, layers, NULL, NULL), output_bytes);
         } else {
             ((model_label_t *)out)[i] = model_predict_with(state, x);
         }
     }
 }
 
-/* Writes a label per row, or with `outputs` the last layer's outputs. */
-EXPORT void library_predict(void *state, const void *rows, bool doubles, size_t count, bool outputs,
-                            void *out) {
+/* Writes a label per row, or with `output_bytes` the output of the last layer that is not left out.
+ */
+EXPORT void library_predict(void *state, const void *rows, bool doubles, size_t count,
+                            size_t output_bytes, unsigned left_out, void *out) {
     model_input_t batch[BATCH * MODEL_FEATURES];
     for (size_t first = 0; first < count; first += BATCH) {
         const size_t size = count - first < BATCH ? count - first : BATCH;
@@ -36,8 +36,8 @@ EXPORT void library_predict(void *state, const void *rows, bool doubles, size_t 
             for (size_t i = 0; i < size * MODEL_FEATURES; i++) batch[i] = (model_input_t)wide[i];
             x = batch;
         }
-        answer((model_state_t *)state, x, size, outputs,
-               (uint32_t *)out + first * (outputs ? MODEL_OUTPUTS : 1));
+        answer((model_state_t *)state, x, size, output_bytes, MODEL_LAYERS - left_out,
+               (char *)out + first * (output_bytes ? output_bytes : sizeof(model_label_t)));
     }
 }
 

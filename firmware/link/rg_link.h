@@ -71,7 +71,10 @@ static inline void rg_link_answer(rg_request_t *r, uint8_t command) {
     RG_MODEL(link_t) *link = r->link;
     if (command == RG_DESCRIBE) {
         rg_reply_part(r, RG_CONSTANT(RG_DESCRIPTION), sizeof RG_DESCRIPTION);
+    } else if (command == RG_RUN && r->argument >= RG_LAYERS) {
+        rg_reply(r, RG_INVALID, 0);
     } else if (command == RG_PREDICT || command == RG_RUN) {
+        const unsigned layers = RG_LAYERS - (unsigned)r->argument;
         rg_reply(r, RG_OK, 0);
         while (rg_take(r, link->row, sizeof link->row)) {
             if (command == RG_PREDICT) {
@@ -79,8 +82,8 @@ static inline void rg_link_answer(rg_request_t *r, uint8_t command) {
                 rg_frame_put(&r->out, &label, sizeof label);
             } else {
                 rg_frame_put(&r->out,
-                             RG_MODEL(run_layers_with)(r->state, link->row, RG_LAYERS, NULL, NULL),
-                             RG_OUTPUT_BYTES);
+                             RG_MODEL(run_layers_with)(r->state, link->row, layers, NULL, NULL),
+                             (size_t)rg_get(RG_CONSTANT(RG_MODEL(output_bytes)), layers - 1));
             }
         }
     } else {

@@ -17,6 +17,8 @@ __all__ = ["Learning", "Model", "RegrowError", "connect", "convert", "load", "si
 _HOMES = {
     "Learning": "learning",
     "Model": "model",
+    "SimpleSegmenter": "segmentation",
+    "Upscaler": "upscaling",
     "connect": "device",
     "convert": "conversion",
     "load": "model",

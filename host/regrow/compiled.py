@@ -20,7 +20,8 @@ LINK = Link(payload=60_000)
 
 ffi = cffi.FFI()
 ffi.cdef("""
-    void library_predict(void *state, const void *rows, bool doubles, size_t count, bool outputs, void *out);
+    void library_predict(void *state, const void *rows, bool doubles, size_t count, size_t output_bytes,
+                         unsigned left_out, void *out);
     int library_add(void *state, const void *rows, const void *labels, size_t count);
     size_t library_exchange(void *state, void *link, const char *frame, size_t size, void *reply);
 """)
@@ -48,12 +49,11 @@ class Compiled(Session):
 
         super().__init__(Channel(carry), Description.of(model.graph), model)
 
-    def _answer(self, X: Any, outputs: int) -> np.ndarray:
+    def _answer(self, X: Any, output_bytes: int, left_out: int = 0) -> np.ndarray:
         rows = as_rows(self.interface, X, keep_doubles=True)
-        out = np.empty(len(rows) * max(outputs, 1), np.int32)
-        self._library.library_predict(
-            self._state, ffi.from_buffer(rows), rows.dtype == np.float64, len(rows), outputs > 0, ffi.from_buffer(out)
-        )
+        out = np.empty(len(rows) * (output_bytes or 4), np.uint8)
+        given = (ffi.from_buffer(rows), rows.dtype == np.float64, len(rows))
+        self._library.library_predict(self._state, *given, output_bytes, left_out, ffi.from_buffer(out))
         return out
 
     def _add(self, rows: np.ndarray, targets: np.ndarray) -> None:

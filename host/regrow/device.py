@@ -101,10 +101,11 @@ class Device(Session):
         count = max(1, self.channel.payload // max(items[:1].nbytes, reply_bytes, 1))
         return (items[at : at + count].tobytes() for at in range(0, len(items), count))
 
-    def _answer(self, X: Any, outputs: int) -> np.ndarray:
-        command = Command.RUN if outputs else Command.PREDICT
-        batches = self._batches(as_rows(self.interface, X), 4 * outputs)
-        return np.frombuffer(b"".join(self.channel.ask(command, 0, batch).data for batch in batches), "<i4").copy()
+    def _answer(self, X: Any, output_bytes: int, left_out: int = 0) -> np.ndarray:
+        command = Command.RUN if output_bytes else Command.PREDICT
+        batches = self._batches(as_rows(self.interface, X), output_bytes)
+        replies = b"".join(self.channel.ask(command, left_out, batch).data for batch in batches)
+        return np.frombuffer(replies, np.uint8).copy()
 
     def _add(self, rows: np.ndarray, targets: np.ndarray) -> None:
         if self.state().loaded == "foreign":

@@ -39,8 +39,8 @@ class Session(ABC):
         self.model = model
 
     @abstractmethod
-    def _answer(self, X: Any, outputs: int) -> np.ndarray:
-        """Per row, that many of the last layer's outputs; or with 0, the label as C gives it."""
+    def _answer(self, X: Any, output_bytes: int, left_out: int = 0) -> np.ndarray:
+        """Per row, the bytes of a layer's output, with that many layers left out at the end; or with 0, the label's."""
 
     @abstractmethod
     def _add(self, rows: np.ndarray, targets: np.ndarray) -> None: ...
@@ -65,7 +65,7 @@ class Session(ABC):
         return np.array(self.labels)
 
     def predict(self, X: Any) -> np.ndarray:
-        return labels.from_c(self.interface, self.labels, self._answer(X, 0))
+        return labels.from_c(self.interface, self.labels, self._answer(X, 0).view("<i4"))
 
     def predict_proba(self, X: Any) -> np.ndarray:
         if self.interface.task != "classes":
@@ -85,7 +85,7 @@ class Session(ABC):
     def _outputs(self, X: Any) -> np.ndarray:
         shape, task = self.description.shape, self.interface.task
         width = shape.classes if shape else len(self.interface.labels) if task == "classes" else 1
-        return self._answer(X, width).view(np.float32).reshape(-1, width)
+        return self._answer(X, 4 * width).view(np.float32).reshape(-1, width)
 
     def add_samples(self, X: Any, y: Any = None) -> None:
         """Stores labelled rows. If any is refused, none is stored. An isolation forest takes no labels."""

@@ -1,13 +1,14 @@
 """The `regrow` command. Each command imports what it needs when it runs, so that --help is quick."""
 
+import importlib
 import io
+import pkgutil
 import sys
 
 import typer
 
 from regrow_codegen.errors import RegrowError
 
-from . import boards, measuring, models
 from .output import note
 
 app = typer.Typer(
@@ -17,21 +18,12 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (
-    measuring.demo,
-    models.train,
-    models.convert,
-    models.predict,
-    models.emit,
-    measuring.verify,
-    measuring.bench,
-    boards.boards,
-    boards.teach,
-    boards.pull,
-    boards.push,
-    boards.reset,
-):
-    app.command()(command)
+for found in pkgutil.iter_modules(__path__):
+    for command in getattr(importlib.import_module(f".{found.name}", __name__), "COMMANDS", ()):
+        if isinstance(command, typer.Typer):
+            app.add_typer(command)
+        else:
+            app.command()(command)
 
 
 def main() -> None:

@@ -164,3 +164,6 @@ def _device(
         if remark := BOOT_NOTES.get(device.state().loaded):
             note(remark)
         yield device
+
+
+COMMANDS = (boards, teach, pull, push, reset)
