@@ -2,7 +2,6 @@
 
 import functools
 import re
-from dataclasses import dataclass
 from importlib.resources import files
 
 import jinja2
@@ -10,34 +9,14 @@ import numpy as np
 
 from . import ctext
 from .api import functions
-from .cdata import C_TYPES, Member, Struct, Table, narrow
+from .cdata import C_TYPES, Table, narrow
 from .description import Description, features_signature
 from .graph import Lowered, Site
+from .link import Link
 from .program import Program
 from .summary import summarise
 
 RUNTIME_FOLDERS = ("runtime", "layers", "learning", "storage", "link")
-LINK_OVERHEAD = 12  # a request's head and its CRC
-
-
-@dataclass(frozen=True)
-class Link:
-    """The serial link. A request holds `payload` bytes, or one labelled row if that is more."""
-
-    payload: int = 64
-
-    def struct(self, program: Program) -> Struct:
-        row = program.graph.interface.input
-        size = min(max(self.payload, row.nbytes + 4, 32) + LINK_OVERHEAD, 0xFFFF)
-        members = (
-            Member("value", "uint32"),
-            Member("size", "uint16"),
-            *(Member(name, "uint8") for name in ("mode", "open", "sequence", "status")),
-            Member("loaded", "uint8", (), "set it to what loading returned, to let the host know"),
-            Member("row", row.dtype, (row.size,)),
-            Member("buffer", "uint8", (size,)),
-        )
-        return Struct("link", members, "The serial link. Start it as all zeros.")
 
 
 def emit(program: Program, link: Link | None = None) -> dict[str, str]:
@@ -48,9 +27,7 @@ def emit(program: Program, link: Link | None = None) -> dict[str, str]:
     tables = _label_tables(program)
     structs = program.state.with_parts()
     if link:
-        tables.append(Table("description", np.frombuffer(description.pack(), np.uint8), "for the host"))
-        sizes = narrow([step.lowered.output.nbytes for step in program.steps])
-        tables.append(Table("output_bytes", sizes, "of each layer"))
+        tables += link.tables(program, description)
         structs.append(link.struct(program))
     context = {
         "m": name,

@@ -8,7 +8,8 @@ import cffi
 import numpy as np
 
 from regrow_codegen.description import Description
-from regrow_codegen.emit import Link, emit
+from regrow_codegen.emit import emit
+from regrow_codegen.link import Link
 
 from . import toolchain
 from .channel import Channel, check

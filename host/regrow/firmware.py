@@ -3,9 +3,10 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from regrow_codegen.emit import Link, emit
+from regrow_codegen.emit import emit
 from regrow_codegen.errors import RegrowError
 from regrow_codegen.graph import Graph
+from regrow_codegen.link import Link
 from regrow_codegen.program import Program, lower
 
 from . import toolchain

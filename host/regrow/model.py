@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from regrow_codegen.emit import Link, emit
+from regrow_codegen.emit import emit
 from regrow_codegen.errors import RegrowError
 from regrow_codegen.graph import Graph
+from regrow_codegen.link import Link
 from regrow_codegen.program import lower
 from regrow_codegen.summary import summarise
 
