@@ -51,10 +51,15 @@ typedef struct {
 /* Unrolled by hand, because a loop would put the words in memory. */
 #define RG_EACH_WORD(fields, action)                                                               \
     do {                                                                                           \
-        RG_WORD(0, fields, action)                                                                 \
-        RG_WORD(1, fields, action) RG_WORD(2, fields, action) RG_WORD(3, fields, action)           \
-            RG_WORD(4, fields, action) RG_WORD(5, fields, action) RG_WORD(6, fields, action)       \
-                RG_WORD(7, fields, action) RG_WORD(8, fields, action)                              \
+        RG_WORD(0, fields, action);                                                                \
+        RG_WORD(1, fields, action);                                                                \
+        RG_WORD(2, fields, action);                                                                \
+        RG_WORD(3, fields, action);                                                                \
+        RG_WORD(4, fields, action);                                                                \
+        RG_WORD(5, fields, action);                                                                \
+        RG_WORD(6, fields, action);                                                                \
+        RG_WORD(7, fields, action);                                                                \
+        RG_WORD(8, fields, action);                                                                \
     } while (0)
 #define RG_WORD(index, fields, action)                                                             \
     if (2 * (index) < (fields)) {                                                                  \

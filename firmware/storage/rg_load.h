@@ -6,10 +6,16 @@
 #include "rg_commit.h"
 
 /* Back to the factory model. `live` goes first, in case a prediction interrupts. */
-static inline void rg_learner_reset(rg_learner_t *l) {
+static inline void rg_learner_clear(rg_learner_t *l) {
     l->live = 0;
     RG_BARRIER();
     rg_fill(l, 0, sizeof *l);
+}
+
+/* The user's own reset, which the next save carries out in storage too. */
+static inline void rg_learner_reset(rg_learner_t *l) {
+    rg_learner_clear(l);
+    l->changed = 1;
 }
 
 #if RG_TASK == RG_CLASSIFY
@@ -68,7 +74,7 @@ static inline rg_status_t rg_learner_load(rg_learner_t *l, const rg_storage_t *s
     rg_status_t status = rg_commit_mount(&m, &c);
     if (!c.found || status == RG_FOREIGN || status == RG_IO) return status;
 
-    rg_learner_reset(l);
+    rg_learner_clear(l);
 #if RG_TASK == RG_CLASSIFY
     for (size_t label = (size_t)(c.labels - c.spares); label < c.labels; label++)
         rg_load_class(l, &m, &c, label);
@@ -91,7 +97,7 @@ static inline rg_status_t rg_learner_load(rg_learner_t *l, const rg_storage_t *s
         }
     }
     if (m.failed) {
-        rg_learner_reset(l);
+        rg_learner_clear(l);
         return RG_IO;
     }
     l->commit = c.header.crc;

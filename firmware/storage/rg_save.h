@@ -83,6 +83,8 @@ static inline rg_status_t rg_save_plan(rg_learner_t *l, rg_medium_t *m) {
     if (status == RG_FOREIGN || status == RG_IO) return status;
     rg_fill(s, 0, sizeof *s);
     if (!l->count && !l->live && rg_labels_count(l) <= RG_FACTORY_CLASSES) {
+        /* A state that is empty only because nothing was loaded must not wipe what is stored. */
+        if (!l->changed) return RG_OK;
         s->phase = RG_WIPE_COMMITS;
         return RG_BUSY;
     }

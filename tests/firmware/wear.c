@@ -20,6 +20,8 @@ int main(void) {
         CHECK(save(&state, &medium, -1) == RG_OK && !medium.changes);
         if (round % 5 == 0) state = booted;
     }
+    memset(&booted, 0, sizeof booted); /* a save before any load must lose nothing */
+    CHECK(save(&booted, &medium, -1) == RG_OK && !medium.changes);
     for (size_t i = 0; i < SIZE / BLOCK; i++) most = RG_MAX(most, medium.wear[i]);
     printf("%u\n", most);
     return 0;
