@@ -9,7 +9,8 @@ enum {
     RG_FRAME_END = 0xc0,
     RG_FRAME_ESCAPE = 0xdb,
     RG_ESCAPED_END = 0xdc,
-    RG_ESCAPED_ESCAPE = 0xdd
+    RG_ESCAPED_ESCAPE = 0xdd,
+    RG_ESCAPED_BREAK = 0xde /* Ctrl-C, which MicroPython would take for itself */
 };
 
 /* Values of the decoder's mode. All zeros is a decoder that waits for its first byte. */
@@ -26,8 +27,10 @@ static inline size_t rg_frame_receive(uint8_t *buffer, size_t capacity, uint16_t
     }
     if (*mode == RG_FRAME_ESCAPED) {
         *mode =
-            byte == RG_ESCAPED_END || byte == RG_ESCAPED_ESCAPE ? RG_FRAME_PLAIN : RG_FRAME_SPOILED;
-        byte = byte == RG_ESCAPED_END ? RG_FRAME_END : RG_FRAME_ESCAPE;
+            byte >= RG_ESCAPED_END && byte <= RG_ESCAPED_BREAK ? RG_FRAME_PLAIN : RG_FRAME_SPOILED;
+        byte = byte == RG_ESCAPED_END      ? RG_FRAME_END
+               : byte == RG_ESCAPED_ESCAPE ? RG_FRAME_ESCAPE
+                                           : 3;
     } else if (*mode == RG_FRAME_PLAIN && byte == RG_FRAME_ESCAPE) {
         *mode = RG_FRAME_ESCAPED;
         return 0;

@@ -2,16 +2,21 @@
 #ifndef RG_LINK_LEARNING_H
 #define RG_LINK_LEARNING_H
 
+/* For storage that lasts only as long as one request. */
+#ifndef RG_SAVE_AT_ONCE
+#define RG_SAVE_AT_ONCE 0
+#endif
+
 #ifndef RG_NO_TRANSFER
 static inline void rg_link_read_samples(rg_request_t *r, rg_learner_t *l) {
     rg_reply(r, RG_OK, l->count);
     for (uint32_t rank = r->argument, sent = 0; rank < l->count && sent < sizeof r->link->buffer;
          rank++) {
         const size_t slot = l->order[rank];
-        rg_frame_put_word(&r->out, l->target[slot]);
+        rg_put_word(r, l->target[slot]);
         for (size_t feature = 0; feature < RG_FEATURES; feature++) {
             const rg_x_t value = rg_decode(feature, l->code[feature][slot]);
-            rg_frame_put(&r->out, &value, sizeof value);
+            rg_put(r, &value, sizeof value);
         }
         sent += 4 + RG_FEATURES * sizeof(rg_x_t);
     }
@@ -36,15 +41,26 @@ static inline rg_status_t rg_link_push(rg_request_t *r, rg_learner_t *l, uint8_t
 /* The samples held, then the flags, then each claimed spare label's identity and name. */
 static inline void rg_link_status(rg_request_t *r, rg_learner_t *l) {
     rg_reply(r, RG_OK, l->count);
-    rg_frame_put_word(&r->out, (uint32_t)(l->live != 0) | (uint32_t)l->activity << 8 |
-                                   (uint32_t)r->link->loaded << 16);
+    rg_put_word(r, (uint32_t)(l->live != 0) | (uint32_t)l->activity << 8 |
+                       (uint32_t)r->link->loaded << 16);
 #if RG_SPARES
     for (size_t i = 0; i < l->spares; i++) {
-        rg_frame_put_word(&r->out, l->spare_identity[i]);
+        rg_put_word(r, l->spare_identity[i]);
 #if RG_LABEL_BYTES
-        rg_frame_put(&r->out, l->spare_name[i], RG_LABEL_BYTES);
+        rg_put(r, l->spare_name[i], RG_LABEL_BYTES);
 #endif
     }
+#endif
+}
+
+/* The commit in storage, then how far a training has come, and the samples of each class. */
+static inline void rg_link_tally(rg_request_t *r, rg_learner_t *l) {
+    rg_reply(r, RG_OK, l->commit);
+    rg_put_word(r, RG_PROGRESS(l));
+#if RG_TASK == RG_CLASSIFY
+    rg_put(r, l->class_count, sizeof l->class_count);
+#else
+    rg_put(r, &l->count, sizeof l->count);
 #endif
 }
 
@@ -54,8 +70,7 @@ static inline rg_status_t rg_link_change(rg_request_t *r, rg_learner_t *l, uint8
     rg_status_t status = RG_OK;
     switch (command) {
     case RG_ADD:
-        while (!status && rg_take(r, &label, sizeof label) &&
-               rg_take(r, r->link->row, sizeof r->link->row)) {
+        while (!status && rg_take(r, &label, sizeof label) && rg_take_row(r)) {
             status = RG_MODEL(add_sample_with)(r->state, r->link->row, label);
             *value += !status;
         }
@@ -72,7 +87,10 @@ static inline rg_status_t rg_link_change(rg_request_t *r, rg_learner_t *l, uint8
     /* Each of these two first carries the other on, should a host have left it unfinished. */
     case RG_RETRAIN:
         if (l->activity == RG_SAVING && r->storage) rg_learner_save_step(l, r->storage, false);
-        return rg_learner_train(l, r->argument);
+        *value = RG_NOW(r);
+        status = rg_learner_train(l, r->argument);
+        *value = RG_NOW(r) - *value;
+        return status;
     case RG_SAVE:
         if (l->activity == RG_TRAINING) {
             rg_learner_train(l, UINT32_C(1000) * (uint16_t)r->argument);
@@ -81,7 +99,7 @@ static inline rg_status_t rg_link_change(rg_request_t *r, rg_learner_t *l, uint8
         if (!r->storage) return RG_REFUSED;
         /* The argument bounds the steps, so that the reply is never long in coming. */
         do status = rg_learner_save_step(l, r->storage, false);
-        while (status == RG_BUSY && ++*value < r->argument);
+        while (status == RG_BUSY && (RG_SAVE_AT_ONCE || ++*value < r->argument));
         return status;
     case RG_RESET:
         rg_learner_reset(l);
@@ -102,6 +120,8 @@ static inline void rg_link_learning(rg_request_t *r, uint8_t command) {
     RG_MODEL(link_t) *link = r->link;
     if (command == RG_STATUS) {
         rg_link_status(r, l);
+    } else if (command == RG_TALLY) {
+        rg_link_tally(r, l);
 #ifndef RG_NO_TRANSFER
     } else if (command == RG_READ_SAMPLES) {
         rg_link_read_samples(r, l);

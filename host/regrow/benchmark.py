@@ -1,146 +1,155 @@
-"""What a model costs on a board's core: instructions, cycles, flash, RAM and stack."""
+"""What a model costs on a board: instructions, cycles or time, and flash, RAM and stack."""
 
+import contextlib
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from regrow_codegen.emit import emit
 from regrow_codegen.errors import RegrowError
 from regrow_codegen.graph import Graph
 from regrow_codegen.layers.forest import Forest
-from regrow_codegen.program import lower
 
-from .boards import Board, all_boards
-from .emulation.probe import Cost, Probe
-from .firmware import link, require_fit
-from .image import Image
+from .boards import Board
+from .device import connect
+from .emulation import powered
+from .firmware import build_firmware, require_fit
+from .measuring.counting import Counter, usual_program
+from .measuring.meter import UNITS, Lap, Meter
+from .measuring.timing import Timer
 from .model import Model
-from .protocol import Status
+from .ports import BAUD
 
 MOST_ROWS = 200
+MOST_VALUES = 1 << 20  # in the made-up rows
+LESSON_ALLOWANCE = 8  # adding a sample is that many times cheaper than measuring a prediction
 
 
 @dataclass(frozen=True)
 class Figures:
-    """Means over the rows, unless they say worst. Cycles are modelled; emulation/cycles.py has the model."""
+    """Means over the rows, unless they say worst, and None where the board cannot tell.
 
-    instructions: float
-    worst_instructions: int
-    cycles: float
-    stack: int
+    Unicorn counts instructions, and emulation/cycles.py models their cycles. QEMU gives instructions, simavr
+    cycles, and a real board time.
+    """
 
-    @classmethod
-    def of(cls, costs: list[Cost]) -> "Figures":
-        counts = [cost.instructions for cost in costs]
-        cycles = float(np.mean([cost.cycles for cost in costs]))
-        return cls(round(float(np.mean(counts)), 1), max(counts), round(cycles, 1), max(cost.stack for cost in costs))
+    instructions: float | None
+    cycles: float | None
+    microseconds: float | None
+    worst_instructions: int | None
+    worst_cycles: int | None
+    worst_microseconds: float | None
+    stack: int | None
 
 
 @dataclass(frozen=True)
-class LayerFigures:
+class LayerFigures(Figures):
     name: str
-    instructions: float
-    cycles: float
-    stack: int
     flash: int  # of constants
     ram: int
 
 
 @dataclass(frozen=True)
-class Report:
+class Report(Figures):
     board: str
     rows: int
-    instructions: float
-    worst_instructions: int
-    cycles: float
-    stack: int
-    flash: int  # of a program that calls predict and, where the model learns, the learning calls
+    flash: int  # of a program that calls predict and the learning calls; on a real board, of the constants
     ram: int
     layers: tuple[LayerFigures, ...]
     retrain: Figures | None = None
     learned: Figures | None = None  # predicting after that retraining, if it was accepted
+    taught: int = 0  # samples for that retraining
 
 
 def bench(
-    model: Model, board: Board, rows: np.ndarray | None = None, lesson: tuple[np.ndarray, np.ndarray] | None = None
+    model: Model,
+    board: Board | None,
+    rows: np.ndarray | None = None,
+    lesson: tuple[np.ndarray, np.ndarray] | None = None,
+    port: str | None = None,
+    baud: int = BAUD,
 ) -> Report:
-    """`lesson` is rows and their labels as the C takes them. Without `rows`, ones near the thresholds are made up."""
-    if board.emulator != "unicorn":
-        names = ", ".join(name for name, other in all_boards().items() if other.emulator == "unicorn")
-        raise RegrowError(f"bench cannot count on {board.name}. Choose one of {names}.")
+    """On the emulated board, or on the real one at `port`, which is not taught: it keeps its user's samples.
+
+    `lesson` is rows and their labels as the C takes them. Without `rows`, ones near the thresholds are made up.
+    """
     graph = model.graph
-    require_fit(board, graph)
-    rows = _made_up_rows(graph) if rows is None else rows[:: -(-len(rows) // MOST_ROWS)]
-    calls = ["predict", *["add_sample", "retrain", "save", "load"] * (graph.learner is not None)]
-    image = _build(board, graph, calls)
-    probe = Probe(board.core, _build(board, graph, [*calls, "run_layers"]) if len(graph.layers) > 1 else image)
+    rows = _made_up_rows(graph) if rows is None else rows
+    with contextlib.ExitStack() as stack:
+        meter: Meter
+        if port:
+            meter = Timer(stack.enter_context(connect(port, model, baud)), None)
+            return _report(model, meter, rows, None, port, model.program.flash, model.program.ram)
+        if not board or not board.emulator:
+            raise RegrowError(f"{board.name if board else 'The board'} has no emulator. Give its --port.")
+        require_fit(board, graph, guess_code=board.emulator == "unicorn")
+        if board.emulator == "unicorn":
+            meter = Counter(board, graph)
+        else:
+            # Pull and push make way for measuring the stack, so that whatever fits a board can be measured on it.
+            firmware = build_firmware(board, graph, transfer=False, watch_stack=True)
+            emulated = stack.enter_context(powered(board, firmware.flash))
+            meter = Timer(stack.enter_context(connect(emulated, model)), board)
+        image = usual_program(board, graph)
+        return _report(model, meter, rows, lesson if graph.learner else None, board.name, len(image.flash), image.ram)
 
-    def figures(call: str, *arguments: int) -> Figures:
-        costs = []
-        for row in rows:
-            probe.cpu.mem_write(probe.space, row.tobytes())
-            costs.append(probe.measure(f"model_{call}", probe.space, *arguments))
-        return Figures.of(costs)
 
-    whole = figures("predict")
-    # The last layer is timed as `predict` runs it, which is quicker than giving every probability.
-    totals = [
-        Figures(0, 0, 0, 0),
-        *(figures("run_layers", count, 0, 0) for count in range(1, len(graph.layers))),
-        whole,
-    ]
+def _report(
+    model: Model,
+    meter: Meter,
+    rows: np.ndarray,
+    lesson: tuple[np.ndarray, np.ndarray] | None,
+    place: str,
+    flash: int,
+    ram: int,
+) -> Report:
+    first = meter.predict(rows[0])
+    affordable = max(meter.affords(first[0]), 1)
+    rows = rows[:: -(-len(rows) // min(affordable, MOST_ROWS))]
+    measured = [first, *map(meter.predict, rows[1:])]
+    # The last layer is costed as `predict` runs it, which is quicker than giving every probability.
+    columns = zip(*([*front, _remainder(whole, front)] for whole, front in measured), strict=True)
     layers = tuple(
-        LayerFigures(
-            step.site.name,
-            round(after.instructions - before.instructions, 1),
-            round(after.cycles - before.cycles, 1),
-            after.stack,
-            step.lowered.flash,
-            step.ram,
-        )
-        for step, before, after in zip(model.program.steps, totals, totals[1:], strict=False)
+        LayerFigures(**_figures(list(laps)), name=step.site.name, flash=step.lowered.flash, ram=step.ram)
+        for step, laps in zip(model.program.steps, columns, strict=True)
     )
-    retrain = learned = None
-    if lesson is not None and graph.learner:
-        for row, label in zip(*lesson, strict=True):
-            probe.cpu.mem_write(probe.space, row.tobytes())
-            probe.set_float_argument(int(label))
-            probe.call("model_add_sample", probe.space, int(label))
-        cost = probe.measure("model_retrain")
-        retrain, learned = Figures.of([cost]), figures("predict") if cost.result == Status.OK else None
-    return Report(
-        board.name,
-        len(rows),
-        whole.instructions,
-        whole.worst_instructions,
-        whole.cycles,
-        whole.stack,
-        len(image.flash),
-        image.ram,
-        layers,
-        retrain,
-        learned,
-    )
+    learning: dict[str, Any] = {}
+    if lesson is not None:
+        spread = slice(None, None, -(-len(lesson[0]) // (LESSON_ALLOWANCE * affordable)))
+        lap, accepted = meter.retrain(lesson[0][spread], lesson[1][spread])
+        learning = {"retrain": Figures(**_figures([lap])), "taught": len(lesson[0][spread])}
+        if accepted:
+            learning["learned"] = Figures(**_figures([meter.predict(row)[0] for row in rows]))
+    whole = _figures([whole for whole, _ in measured])
+    return Report(**whole, board=place, rows=len(rows), flash=flash, ram=ram, layers=layers, **learning)
 
 
-def _build(board: Board, graph: Graph, calls: list[str]) -> Image:
-    kept = ", ".join(f"(void (*)(void))model_{call}" for call in calls)
-    roots = '#include "model.h"\n__attribute__((used, section(".vectors")))\n'
-    roots += f"static void (*const roots[])(void) = {{{kept}}};\n"
-    return link(board, emit(lower(graph, core=board.core)) | {"roots.c": roots}, "model_predict")
+def _remainder(whole: Lap, parts: list[Lap]) -> Lap:
+    units = (unit for unit in UNITS if getattr(whole, unit) is not None)
+    left = {unit: max(getattr(whole, unit) - sum(getattr(part, unit) for part in parts), 0) for unit in units}
+    return Lap(**left, stack=whole.stack)
+
+
+def _figures(laps: list[Lap]) -> dict[str, Any]:
+    figures: dict[str, Any] = {"stack": max((lap.stack for lap in laps if lap.stack is not None), default=None)}
+    for unit in UNITS:
+        values = [value for lap in laps if (value := getattr(lap, unit)) is not None]
+        figures[unit] = round(float(np.mean(values)), 1) if values else None
+        figures[f"worst_{unit}"] = round(max(values), 1) if values else None
+    return figures
 
 
 def _made_up_rows(graph: Graph) -> np.ndarray:
     """Each value lies at one of the feature's thresholds or just past it, so that the rows take many paths."""
     source, first, random = graph.interface.input, graph.layers[0], np.random.default_rng(0)
-    rows = random.uniform(0, 4, (MOST_ROWS, source.size))
+    count = max(2, min(MOST_ROWS, MOST_VALUES // source.size))
+    low, high = (0, 4) if source.dtype == "float32" else (np.iinfo(source.dtype).min, np.iinfo(source.dtype).max)
+    rows = random.uniform(low, high, (count, source.size))
     forest = getattr(first, "factory", first)
     if isinstance(forest, Forest):
         trees = forest.trees
         for feature in np.unique(trees.feature[~trees.is_leaf]):
             edges = trees.threshold[(trees.feature == feature) & np.isfinite(trees.threshold)]
             if len(edges):
-                rows[:, feature] = random.choice([*edges, 2 * abs(edges.max()) + 1], MOST_ROWS)
-    return (
-        rows if source.dtype == "float32" else rows.clip(np.iinfo(source.dtype).min, np.iinfo(source.dtype).max)
-    ).astype(source.dtype)
+                rows[:, feature] = random.choice([*edges, 2 * abs(edges.max()) + 1], count)
+    return (rows if source.dtype == "float32" else rows.clip(low, high)).astype(source.dtype)

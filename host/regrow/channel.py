@@ -4,10 +4,9 @@ from collections.abc import Callable, Iterator
 
 from regrow_codegen.errors import RegrowError
 
-from .protocol import VERSION, Command, Reply, Status, parse_reply, request_frame
+from .protocol import Command, Reply, Status, parse_reply, request_frame
 
-# Sends a frame, and yields the frames that come back. It sends the same frame again if it is asked
-# for more after a silence, and raises when it gives up.
+# Sends a frame, and yields the frames that come back.
 Carrier = Callable[[bytes], Iterator[bytes]]
 
 FAILURES = {
@@ -17,11 +16,12 @@ FAILURES = {
     Status.FULL: "The device has no room left, in its storage or among its spare labels.",
     Status.IO: "The device could not write its storage. What was saved before is intact.",
     Status.REFUSED: "The firmware was built without this command.",
-    Status.CLOSED: "The device has restarted, and lost what it had not saved. Connect again.",
 }
 
 
 class Channel:
+    """Over a carrier that loses nothing. `SerialChannel` is for a wire."""
+
     def __init__(self, carrier: Carrier) -> None:
         self._carrier = carrier
         self._sequence = 0
@@ -29,16 +29,15 @@ class Channel:
 
     def ask(self, command: Command, argument: int = 0, data: bytes = b"", allowed: tuple[Status, ...] = ()) -> Reply:
         """Raises for any status but OK and the allowed ones."""
-        self._sequence = (self._sequence + 1) % 256
-        replies = map(parse_reply, self._carrier(request_frame(self._sequence, command, argument, data)))
-        reply = next(reply for reply in replies if reply and reply.sequence == self._sequence)
-        if reply.version != VERSION:
-            raise RegrowError(
-                f"The firmware speaks protocol {reply.version}, and this Regrow {VERSION}. Flash it again."
-            )
+        reply = self._exchange(command, argument, data)
         if reply.status not in allowed:
             check(reply.status)
         return reply
+
+    def _exchange(self, command: Command, argument: int, data: bytes) -> Reply:
+        self._sequence = (self._sequence + 1) % 256
+        replies = map(parse_reply, self._carrier(request_frame(self._sequence, command, argument, data)))
+        return next(reply for reply in replies if reply)
 
     def read_all(self, command: Command, item_bytes: int = 1) -> bytes:
         """For commands that take the first item wanted, and reply with the number of items and some of them."""

@@ -37,7 +37,7 @@ class Outcome:
     rows_compared: int
     flash: int  # of the whole firmware
     ram: int
-    instructions_before: float  # per prediction
+    instructions_before: float | None  # per prediction
     instructions_after: float | None
     retrain_instructions: int | None
 

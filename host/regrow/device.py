@@ -1,39 +1,35 @@
 """A board, real or emulated, reached through pyserial."""
 
-import time
+import contextlib
+import struct
 import zlib
-from collections.abc import Iterator
-from typing import Any, Self
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Self, TypeVar
 
 import numpy as np
-import serial
 
 from regrow_codegen.description import Description
 from regrow_codegen.errors import RegrowError
 
-from .channel import Channel
+from .line import Line
 from .model import Model
-from .protocol import END, Command, Status
+from .ports import BAUD, find_port
+from .protocol import Command, Reply, Status
 from .rows import as_rows
+from .serial_channel import MOST_RESTARTS, Restarted, SerialChannel, TooLong
 from .session import Session
 
-BAUD = 115_200
-PATIENCE = 12.0  # seconds without an answer to one request, which covers a bootloader's wait
-RESET_PATIENCE = 120.0  # erasing a large flash is one request
 SAVE_STEPS = 16  # per request
+T = TypeVar("T")
 
 
 def connect(port: str, model: Model | None = None, baud: int = BAUD) -> "Device":
-    """Opens a serial port, or a pyserial URL such as socket://host:port.
+    """Opens a serial port, a pyserial URL such as socket://host:port, or with "auto" the one board on USB.
 
     The board describes its own model. Give `model` to have that checked, and to pull from a blend.
     """
-    try:
-        line = serial.serial_for_url(str(port), baud, timeout=0.05, write_timeout=PATIENCE, exclusive=True)
-    except (serial.SerialException, ValueError) as error:
-        raise RegrowError(
-            f"Cannot open {port}: {error}. Check its name, your permission, and that nothing else uses it."
-        ) from error
+    line = Line(find_port() if port == "auto" else str(port), baud)
     try:
         return Device(line, model)
     except BaseException:
@@ -41,25 +37,34 @@ def connect(port: str, model: Model | None = None, baud: int = BAUD) -> "Device"
         raise
 
 
+@dataclass(frozen=True)
+class Tally:
+    commit: int  # changes with each save
+    samples: tuple[int, ...]  # per class, or one count where there are no classes
+    progress: float | None  # of a training under way, from 0 to 1, where the learner tells
+
+
 class Device(Session):
-    """Each change is saved to the board's storage before the call returns."""
+    """Each change is saved to the board's storage before the call returns, and is made once even if it restarts."""
 
     training_budget = 20_000
+    channel: SerialChannel
 
-    def __init__(self, line: serial.SerialBase, model: Model | None) -> None:
-        self._line = line
-        self._patience = PATIENCE
-        channel = Channel(self._carry)
-        try:
-            description = Description.unpack(channel.read_all(Command.DESCRIBE))
-        except (zlib.error, LookupError, TypeError, ValueError) as error:
-            raise RegrowError(
-                f"The board's description of its model is unreadable ({error}). Flash it again."
-            ) from error
-        if model is not None and Description.of(model.graph).signature != description.signature:
-            raise RegrowError(
-                f"The board on {line.port} runs another model than this one. Flash it with this one first."
-            )
+    def __init__(self, line: Line, model: Model | None) -> None:
+        channel = SerialChannel(line)
+        if model is not None:
+            description = Description.of(model.graph)
+            if description.signature != channel.greeting.signature:
+                raise RegrowError(
+                    f"The board on {line.port} runs another model than this one. Flash it with this one first."
+                )
+        else:
+            try:
+                description = Description.unpack(channel.read_all(Command.DESCRIBE))
+            except (zlib.error, LookupError, TypeError, ValueError) as error:
+                raise RegrowError(
+                    f"The board's description of its model is unreadable ({error}). Flash it again."
+                ) from error
         super().__init__(channel, description, model)
         if description.shape and self.state().busy:
             self._changed()  # finishes what an interrupted command left
@@ -71,56 +76,93 @@ class Device(Session):
         self.close()
 
     def close(self) -> None:
-        self._line.close()
+        self.channel.line.close()
 
-    def _carry(self, frame: bytes) -> Iterator[bytes]:
-        line, received = self._line, b""
-        wire = 20 * (len(frame) + 64) / line.baudrate
-        wait, deadline = 0.25 + wire, time.monotonic() + self._patience + 4 * wire
-        try:
-            while time.monotonic() < deadline:
-                line.write(frame)
-                again, sound = time.monotonic() + wait, False
-                while time.monotonic() < min(again, deadline):
-                    part = line.read_until(END, 4096)
-                    received = (received + part)[-(1 << 20) :]
-                    if part.endswith(END):
-                        yield received
-                        received = b""
-                    elif part and not sound:
-                        again, sound = again + wait, True  # a long reply is under way
-                wait = min(wait * 1.5, 2 + wire)
-        except (serial.SerialException, OSError) as error:
-            raise RegrowError(f"The connection to {line.port} was lost: {error}. Connect again.") from error
-        raise RegrowError(
-            f"The board on {line.port} does not answer. Check that it runs Regrow's serial link, "
-            f"at {line.baudrate} baud."
-        )
+    def tally(self) -> Tally:
+        _ = self.shape
+        reply = self.channel.ask(Command.TALLY)
+        done, whole, *samples = struct.unpack(f"<{len(reply.data) // 2}H", reply.data)
+        return Tally(reply.value, tuple(samples), done / whole if whole else None)
 
-    def _batches(self, items: np.ndarray, reply_bytes: int = 0) -> Iterator[bytes]:
-        count = max(1, self.channel.payload // max(items[:1].nbytes, reply_bytes, 1))
-        return (items[at : at + count].tobytes() for at in range(0, len(items), count))
+    def ask_rows(
+        self, command: Command, rows: np.ndarray, argument: int = 0, most: int = 1, heads: np.ndarray | None = None
+    ) -> Iterator[Reply]:
+        """Sends up to `most` rows a request, each after its head, or in parts one that the line cannot carry whole."""
+        channel, at = self.channel, 0
+        heads = np.empty((len(rows), 0), np.uint8) if heads is None else heads
+        rows = rows.reshape(len(rows), self.interface.input.size).view(np.uint8)
+
+        def in_parts() -> Reply:
+            channel.ask(Command.WRITE_ROW, 0, rows[at].tobytes())
+            return channel.ask(command, argument, heads[at].tobytes())
+
+        while at < len(rows):
+            count = min(most, channel.size // (heads.shape[1] + rows.shape[1]))
+            with contextlib.suppress(TooLong):
+                batch = np.hstack([heads[at : at + count], rows[at : at + count]]).tobytes()
+                yield channel.ask(command, argument, batch) if count else self._whole(in_parts)
+                at += count or 1
 
     def _answer(self, X: Any, output_bytes: int, left_out: int = 0) -> np.ndarray:
-        command = Command.RUN if output_bytes else Command.PREDICT
-        batches = self._batches(as_rows(self.interface, X), output_bytes)
-        replies = b"".join(self.channel.ask(command, left_out, batch).data for batch in batches)
-        return np.frombuffer(replies, np.uint8).copy()
+        command, most = Command.RUN if output_bytes else Command.PREDICT, self.channel.payload // (output_bytes or 4)
+        replies = self.ask_rows(command, as_rows(self.interface, X), left_out, max(most, 1))
+        return np.frombuffer(b"".join(reply.data for reply in replies), np.uint8).copy()
+
+    def _whole(self, work: Callable[[], T]) -> T:
+        """Starts the work again if the board restarts during it."""
+        for _ in range(MOST_RESTARTS):
+            with self.channel.unbroken() as outermost:
+                try:
+                    return work()
+                except Restarted:
+                    if not outermost:
+                        raise
+        raise self.channel.keeps_restarting()
 
     def _add(self, rows: np.ndarray, targets: np.ndarray) -> None:
         if self.state().loaded == "foreign":
             self.channel.ask(Command.SAVE, 1, allowed=(Status.BUSY,))  # refuses now, before any sample is taken
-        for batch in self._batches(np.hstack([targets[:, None].view(np.uint8), rows.view(np.uint8)])):
-            self.channel.ask(Command.ADD, 0, batch)
+        for _ in range(MOST_RESTARTS):
+            wanted = None
+            with contextlib.suppress(Restarted), self.channel.unbroken():
+                list(self.ask_rows(Command.ADD, rows, most=len(rows), heads=targets[:, None].view(np.uint8)))
+                wanted = self.tally()
+                return self._changed()
+            if wanted and (found := self.tally()).commit != wanted.commit:
+                left = self._unsaved(targets, np.subtract(wanted.samples, found.samples))
+                rows, targets = rows[left], targets[left]
+        raise self.channel.keeps_restarting()
+
+    def _unsaved(self, targets: np.ndarray, missing: np.ndarray) -> np.ndarray:
+        """A small EEPROM is saved in two commits, oldest samples first. So each class lacks its newest, if any."""
+        classes = np.zeros_like(targets)
+        if self.interface.task == "classes":
+            places = {label: place for place, label in enumerate(self.labels)}
+            classes = np.array([places[t] for t in targets.tolist()]) if self.interface.integer_labels else targets
+        return np.sort(np.hstack([np.flatnonzero(classes == c)[::-1][:count] for c, count in enumerate(missing)]))
 
     def _changed(self) -> None:
-        # Firmware without storage refuses, and then there is nothing to wait for.
-        while self.channel.ask(Command.SAVE, SAVE_STEPS, allowed=(Status.BUSY, Status.REFUSED)).status == Status.BUSY:
-            pass
+        status = Status.BUSY.value
+        while status == Status.BUSY:
+            status = self.channel.ask(Command.SAVE, SAVE_STEPS, allowed=(Status.BUSY, Status.REFUSED)).status
+        if status == Status.REFUSED:
+            self.channel.on_restart = self._forgot
 
-    def reset(self) -> None:
-        self._patience = RESET_PATIENCE
-        try:
-            super().reset()
-        finally:
-            self._patience = PATIENCE
+    def _forgot(self) -> None:
+        raise RegrowError("The board has restarted, and has no storage, so it forgot its samples. Teach it again.")
+
+    def classes_for(self, wanted: Sequence[Any]) -> list[int]:
+        def claim() -> list[int]:
+            known = self.labels
+            classes = Session.classes_for(self, wanted)
+            if self.labels != known:
+                self._changed()
+            return classes
+
+        return self._whole(claim)
+
+    def retrain(self) -> bool:
+        return self._whole(super().retrain)
+
+    def push(self, model: Model) -> None:
+        self._whole(lambda: Session.push(self, model))

@@ -1,19 +1,20 @@
 """Builds the stock firmware for a board, and says when a model does not fit it."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 from regrow_codegen.emit import emit
-from regrow_codegen.errors import RegrowError
+from regrow_codegen.errors import RegrowError, require_choice
 from regrow_codegen.graph import Graph
 from regrow_codegen.link import Link
 from regrow_codegen.program import Program, lower
 
 from . import toolchain
 from .boards import Board
+from .files import read_file
 from .image import Image, read_image
 
-PORT_RAM = {"avr": 16}  # bytes that a port keeps; 600 for the others
+AVR_FLAGS = ("-mcall-prologues", "-mstrict-X", "-mrelax")  # each saves flash
+PORT_RAM = {"avr": 32}  # bytes that a port keeps; 600 for the others
 LEARNING_CODE = {"avr": 29_500}  # bytes in the stock firmware of a model that learns; 50,000 for the others
 FIXED_CODE = 8_000
 
@@ -22,7 +23,9 @@ def stack_bytes(board: Board, program: Program) -> int:
     """A bound on the stock firmware's stack: votes and sums per class, and a row or two while learning."""
     last, learner = program.steps[-1], program.graph.learner
     row = last.site.inputs[0]
-    return board.stack + 16 * last.lowered.output.size + (row.nbytes + 4 * row.size if learner else 0)
+    # Votes and probabilities are per class. Any other output lies in the shared buffer.
+    classes = last.lowered.output.size if program.graph.interface.task == "classes" else 1
+    return board.stack + 16 * classes + 8 * len(program.steps) + (row.nbytes + 4 * row.size if learner else 0)
 
 
 def shortfall(board: Board, graph: Graph, image: Image | None = None, guess_code: bool = True) -> str | None:
@@ -33,6 +36,7 @@ def shortfall(board: Board, graph: Graph, image: Image | None = None, guess_code
     else:
         flash = program.flash + guess_code * (LEARNING_CODE.get(board.core, 50_000) if learner else FIXED_CODE)
         ram = program.ram + Link(board.link_payload).struct(program).nbytes + PORT_RAM.get(board.core, 600)
+        ram += board.storage.size if learner and board.qemu and board.qemu.stand_in else 0
     storage = learner.shape.storage_bytes(board.storage.block, board.storage.write) if learner else 0
     lacks = [
         f"{needed:,} bytes of {what} where {board.name} has {has:,}"
@@ -54,52 +58,54 @@ def require_fit(board: Board, graph: Graph, image: Image | None = None, guess_co
         )
 
 
+def board_files(board: Board, *suffixes: str) -> dict[str, str]:
+    """The board's own sources of those kinds, by their bare names."""
+    paths = (path for path in board.source_paths() if path.suffix in suffixes)
+    return {path.name: read_file(path).decode("utf-8-sig", "replace") for path in paths}
+
+
 def firmware_sources(board: Board, graph: Graph) -> dict[str, str]:
     sources = emit(lower(graph, core=board.core), Link(board.link_payload))
     sources |= toolchain.shipped("regrow_firmware", "app/main.c", "app/rg_port.h")
-    return sources | toolchain.shipped("regrow_boards", board.port)
+    return sources | board_files(board, ".c", ".h")
 
 
-def build_firmware(board: Board, graph: Graph, transfer: bool = True) -> Image:
+def build_firmware(board: Board, graph: Graph, transfer: bool = True, watch_stack: bool = False) -> Image:
     """The stock application. Without `transfer`, it has no pull and no push."""
     require_fit(board, graph, guess_code=False)
-    image = link(board, firmware_sources(board, graph), "reset", [] if transfer else ["-DRG_NO_TRANSFER"])
+    flags = ["-DRG_NO_TRANSFER"] * (not transfer)
+    flags += [f"-DRG_STACK_FLOOR={'__heap_start' if board.core == 'avr' else 'bss_end'}"] * watch_stack
+    image = link(board, firmware_sources(board, graph), "reset", flags)
     require_fit(board, graph, image)
     return image
 
 
-def link(board: Board, sources: Mapping[str, str], entry: str, flags: Sequence[str] = ()) -> Image:
-    """Compiles every .c file among the sources for the board, keeping only what the entry point reaches."""
-    sources = dict(sources)
-    if board.core == "avr":
-        # The regions are widened so that Regrow, not the linker, says by how much a model is too big.
-        regions = [
-            f"-Wl,--defsym=__{name}_REGION_LENGTH__={size}" for name, size in (("TEXT", "1024K"), ("DATA", "60K"))
-        ]
-        command = [
-            toolchain.system_tool("avr-gcc", "gcc-avr avr-libc"),
-            f"-mmcu={board.chip}",
-            "-Os",
-            "-mcall-prologues",
-            "-mstrict-X",
-            *regions,
-        ]
-    else:
-        sources |= toolchain.shipped("regrow_boards", board.link_script)
-        # With no -g at all, zig strips the symbols.
-        command = [
-            *toolchain.ZIG,
-            *toolchain.ZIG_TARGETS[board.core],
-            "-O2",
-            "-g1",
-            "-ffreestanding",
-            "-fomit-frame-pointer",
-        ]
-        command += ["-T", Path(board.link_script).name, f"-Wl,-e,{entry}"]
+def definitions(board: Board) -> list[str]:
+    """The flags that give the board's numbers to its port and to the link."""
     sizes = {"FLASH_SIZE": board.flash, "RAM_SIZE": board.ram, "STORAGE_SIZE": board.storage.size}
     sizes |= {"STORAGE_BLOCK": board.storage.block, "STORAGE_WRITE": board.storage.write}
-    command += [f"-DRG_{name}={value}UL" for name, value in sizes.items()]
-    command += ["-std=c99", "-ffunction-sections", "-fdata-sections", "-Wl,--gc-sections", *flags]
-    return read_image(
-        toolchain.build([*command, *sorted(name for name in sources if name.endswith(".c"))], sources, ".elf")
-    )
+    clock = ["-DRG_CLOCK=rg_port_ticks", f"-DRG_CLOCK_HZ={board.clock_hz}UL"] if board.clock_hz else []
+    return [*(f"-DRG_{name}={value}UL" for name, value in sizes.items()), *clock]
+
+
+def compiler(board: Board, entry: str = "reset") -> list[str]:
+    """The command that compiles and links for a bare-metal board, with its link scripts in the current folder."""
+    if board.framework:
+        raise RegrowError(f"{board.name} runs on {board.framework}. Build for it with `regrow build`.")
+    if board.core == "avr":
+        command = [toolchain.system_tool("avr-gcc", "gcc-avr avr-libc"), f"-mmcu={board.chip}", "-Os", *AVR_FLAGS]
+        # The regions are widened so that Regrow, not the linker, says by how much a model is too big.
+        command += ["-Wl,--defsym=__TEXT_REGION_LENGTH__=1024K", "-Wl,--defsym=__DATA_REGION_LENGTH__=60K"]
+    else:
+        require_choice(f"The core of {board.name}", board.core, (*toolchain.ZIG_TARGETS, "avr"))
+        # With no -g at all, zig strips the symbols.
+        command = [*toolchain.ZIG, *toolchain.ZIG_TARGETS[board.core], "-O2", "-g1", "-ffreestanding"]
+        command += ["-fomit-frame-pointer", "-T", "link.ld", f"-Wl,-e,{entry}"]
+    return [*command, "-std=c99", "-ffunction-sections", "-fdata-sections", "-Wl,--gc-sections"]
+
+
+def link(board: Board, sources: Mapping[str, str], entry: str, flags: Sequence[str] = ()) -> Image:
+    """Compiles every .c file among the sources for the board, keeping only what the entry point reaches."""
+    command = [*compiler(board, entry), *definitions(board), *flags]
+    command += sorted(name for name in sources if name.endswith(".c"))
+    return read_image(toolchain.build(command, {**sources, **board_files(board, ".ld")}, ".elf"), board.origin)

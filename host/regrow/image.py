@@ -9,19 +9,21 @@ from elftools.elf.elffile import ELFFile
 
 @dataclass(frozen=True)
 class Image:
-    flash: bytes  # from address 0
+    flash: bytes  # from the board's origin
     ram: int  # bytes of static data
     symbols: dict[str, int]
     segments: tuple[tuple[int, bytes], ...]  # each at the address where the program uses it
 
 
-def read_image(path: Path) -> Image:
+def read_image(path: Path, origin: int = 0) -> Image:
     with path.open("rb") as file:
         elf = ELFFile(file)
         loaded = [segment for segment in elf.iter_segments("PT_LOAD") if segment["p_filesz"]]
-        flash = bytearray(b"\xff") * max(segment["p_paddr"] + segment["p_filesz"] for segment in loaded)
-        for segment in loaded:
-            flash[segment["p_paddr"] : segment["p_paddr"] + segment["p_filesz"]] = segment.data()
+        # Below the origin there is only a copy of the vectors.
+        parts = [(segment["p_paddr"] - origin, segment.data()) for segment in loaded if segment["p_paddr"] >= origin]
+        flash = bytearray(b"\xff") * max(at + len(data) for at, data in parts)
+        for at, data in parts:
+            flash[at : at + len(data)] = data
         writable = SH_FLAGS.SHF_ALLOC | SH_FLAGS.SHF_WRITE
         return Image(
             bytes(flash),

@@ -8,6 +8,8 @@ from enum import IntEnum
 VERSION = 1
 END = b"\xc0"
 HEAD = struct.Struct("<BBBBI")
+REQUEST, REPLY, WINDOWED, READING = range(4)  # the kinds of message
+WINDOW_UNIT = 8  # bytes
 
 
 class Command(IntEnum):
@@ -18,6 +20,12 @@ class Command(IntEnum):
     STATUS = 4
     READ_SAMPLES = 5
     READ_BANK = 6
+    TALLY = 7
+    OBSERVE = 8
+    TIME = 9
+    WRITE_ROW = 10
+    WATCH = 11
+    PING = 12
     ADD = 16
     NAME_LABEL = 17
     RETRAIN = 18
@@ -51,18 +59,25 @@ class Reply:
     status: int
     value: int
     data: bytes
+    kind: int = REPLY
 
 
-def request_frame(sequence: int, command: int, argument: int = 0, data: bytes = b"") -> bytes:
-    message = HEAD.pack(VERSION, sequence, command, 0, argument) + data
+def request_frame(
+    sequence: int, command: int, argument: int = 0, data: bytes = b"", window: tuple[int, int] | None = None
+) -> bytes:
+    """A `window` asks for only a part of the reply's data: its offset and its size, in whole units."""
+    message = HEAD.pack(VERSION, sequence, command, WINDOWED if window else REQUEST, argument)
+    if window:
+        message += struct.pack("<HH", window[0] // WINDOW_UNIT, window[1] // WINDOW_UNIT)
+    message += data
     message += struct.pack("<I", zlib.crc32(message))
-    return END + message.replace(b"\xdb", b"\xdb\xdd").replace(END, b"\xdb\xdc") + END
+    return END + message.replace(b"\xdb", b"\xdb\xdd").replace(END, b"\xdb\xdc").replace(b"\3", b"\xdb\xde") + END
 
 
 def parse_reply(frame: bytes) -> Reply | None:
-    """None for noise, a damaged frame, or the echo of a request."""
+    """A reply or a reading. None for noise, a damaged frame, or the echo of a request."""
     message = frame.strip(END).replace(b"\xdb\xdc", END).replace(b"\xdb\xdd", b"\xdb")
     if len(message) < HEAD.size + 4 or struct.pack("<I", zlib.crc32(message[:-4])) != message[-4:]:
         return None
-    version, sequence, status, direction, value = HEAD.unpack_from(message)
-    return Reply(version, sequence, status, value, message[HEAD.size : -4]) if direction == 1 else None
+    version, sequence, status, kind, value = HEAD.unpack_from(message)
+    return Reply(version, sequence, status, value, message[HEAD.size : -4], kind) if kind in (REPLY, READING) else None

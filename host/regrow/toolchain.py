@@ -19,6 +19,7 @@ ZIG = (sys.executable, "-m", "ziglang", "cc")
 ZIG_TARGETS = {
     "cortex-m0": ("-target", "thumb-freestanding-eabi", "-mcpu=cortex_m0"),
     "cortex-m4": ("-target", "thumb-freestanding-eabihf", "-mcpu=cortex_m4+vfp4d16sp"),
+    "cortex-m55": ("-target", "thumb-freestanding-eabihf", "-mcpu=cortex_m55+mve_fp+fp_armv8d16"),
     "rv32": ("-target", "riscv32-freestanding-none", "-mcpu=generic_rv32+m+c"),
 }
 CACHE_BYTES = 256 << 20
@@ -66,6 +67,14 @@ def build(command: Sequence[str], sources: Mapping[str, str], suffix: str) -> Pa
             f"Cannot build in {cache}: {error.strerror}. Make it writable, or set XDG_CACHE_HOME."
         ) from error
     return result
+
+
+def host_library(sources: Mapping[str, str], main: str) -> Path:
+    """A shared library for this machine, from freestanding C."""
+    # On Linux, linking no C library saves zig the seconds that it takes to build stubs of one.
+    bare = ("-nostdlib", "-fno-stack-protector") if sys.platform == "linux" else ()
+    flags = ("-O2", "-g0", "-mcpu=baseline", "-shared", "-fPIC", "-ffreestanding", *bare)
+    return build((*ZIG, *flags, main), sources, ".dll" if sys.platform == "win32" else ".so")
 
 
 def _trim(cache: Path) -> None:

@@ -171,7 +171,7 @@ static int watched_receive(void) {
 def test_an_avrs_painted_stack_stays_within_its_allowance(tmp_path):
     model, found, flash = uno_model(), find_board("mega2560"), tmp_path / "flash"
     sources = firmware_sources(found, model.graph)
-    sources["main.c"] = STACK_WATCH + sources["main.c"].replace("for (;;) {", "storage.size = 1024;\nfor (;;) {")
+    sources["main.c"] = STACK_WATCH + sources["main.c"].replace("for (;;) ", "storage.size = 1024;\nfor (;;) ")
     flash.write_bytes(link(found, sources, "main").flash.ljust(found.memory_bytes, b"\xff"))
     with regrow.simulate(None, found.name, flash) as port, regrow.connect(port, model) as device:
         device.add_samples(X[300:364], (y[300:364] + 1) % 3)

@@ -11,7 +11,7 @@ import pytest
 from sklearn.tree import DecisionTreeClassifier
 
 import regrow
-from regrow import device as device_module
+from regrow import greeting
 from regrow.protocol import Command, Status, parse_reply, request_frame
 from support import classes_data
 
@@ -79,7 +79,7 @@ def test_a_training_that_a_host_abandoned_is_finished_at_the_next_connection(mod
 
 
 def test_silence_an_echo_and_a_missing_port_each_get_a_message(monkeypatch, tmp_path):
-    monkeypatch.setattr(device_module, "PATIENCE", 0.3)
+    monkeypatch.setattr(greeting, "PATIENCE", 0.3)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         for port, cause in [
             (f"socket://127.0.0.1:{silent.getsockname()[1]}", "does not answer.*115200 baud"),

@@ -4,10 +4,11 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument
 
-from .options import Decimal, Encoding, Json, ModelFile, Target
+from .options import BoardName, Decimal, Encoding, Json, ModelFile, Port, Target
 from .output import note, show
+from .reaching import Baud, real_port
 
 
 def bench(
@@ -15,46 +16,54 @@ def bench(
     data: Annotated[
         Path | None, Argument(help="Rows to predict. With their labels, a retraining is counted too.")
     ] = None,
-    board: Annotated[str, Option(help="One of the virtual boards.")] = "virtual-m4",
+    board: BoardName = None,
+    port: Port = None,
+    baud: Baud = 115_200,
     target: Target = None,
     decimal: Decimal = None,
     encoding: Encoding = None,
     as_json: Json = False,
 ) -> None:
-    """Count instructions, cycles, flash, RAM and stack on an emulated core, per layer."""
+    """Measure instructions, cycles or time, and flash, RAM and stack, per layer."""
     from .. import benchmark
-    from ..boards import find_board
+    from ..boards import DEFAULT_BOARD, find_board
     from ..dataset import Rows
+    from ..measuring.meter import UNITS
     from ..model import load
     from ..table import TableFile
 
-    loaded, found = load(model), find_board(board)
+    loaded, found = load(model), find_board(board or DEFAULT_BOARD)
+    port = real_port(found, port)
     rows = lesson = None
     if data:
         table = Rows(TableFile(data, decimal, encoding), loaded.graph.interface)
         rows = table.inputs(target)
-        if loaded.graph.learner and table.has_labels(target):
+        if loaded.graph.learner and not port and table.has_labels(target):
             X, y = table.lesson(target, note)
             spread = slice(None, None, -(-len(X) // loaded.graph.learner.shape.capacity))
             lesson = loaded.compile().lesson(X[spread], None if y is None else y[spread])
-    note(f"Counting on the emulated {board}")
-    report = benchmark.bench(loaded, found, rows, lesson)
-    row = "{:<10}{:>14}{:>14}{:>10}{:>10}{:>8}".format
-    lines = [row("layer", "instructions", "cycles", "flash", "RAM", "stack")]
-    for part in [*map(asdict, report.layers), {**asdict(report), "name": "predict"}]:
-        lines.append(
-            row(part["name"], *(f"{part[key]:,.0f}" for key in ("instructions", "cycles", "flash", "ram", "stack")))
-        )
-    for name, figures in (("retrain", report.retrain), ("learned", report.learned)):
-        if figures:
-            lines.append(
-                row(name, f"{figures.instructions:,.0f}", f"{figures.cycles:,.0f}", "", "", f"{figures.stack:,}")
-            )
+    place = port or f"the emulated {found.name}"
+    note(f"Measuring on {place}")
+    report = asdict(benchmark.bench(loaded, found, rows, lesson, port, baud))
+    units = [unit for unit in UNITS if report[unit] is not None]
+    parts = [*report["layers"], {**report, "name": "predict"}]
+    parts += [{**report[name], "name": name} for name in ("retrain", "learned") if report[name]]
+    width = max(len(part["name"]) for part in parts) + 2
+    columns = {**dict.fromkeys(units, 15), "flash": 11, "ram": 10, "stack": 8}
+    lines = ["layer".ljust(width) + "".join(key.replace("ram", "RAM").rjust(size) for key, size in columns.items())]
+    for part in parts:
+        cells = (_cell(part.get(key), key).rjust(size) for key, size in columns.items())
+        lines.append((part["name"].ljust(width) + "".join(cells)).rstrip())
     lines.append(
-        f"Means of {report.rows} {'rows' if data else 'made-up rows'} on the emulated {board}; the worst took "
-        f"{report.worst_instructions:,} instructions. Cycles are modelled. A layer's flash is its constants."
+        f"Means of {report['rows']} {'rows' if data else 'made-up rows'} on {place}; the worst took "
+        f"{_cell(report['worst_' + units[0]], units[0])} {units[0]}. {'Cycles are modelled. ' * (len(units) > 1)}"
+        "A layer's flash is its constants."
     )
-    show(asdict(report), "\n".join(lines), as_json)
+    show(report, "\n".join(lines), as_json)
+
+
+def _cell(value: float | None, key: str) -> str:
+    return "" if value is None else f"{value:,.{int(key == 'microseconds')}f}"
 
 
 COMMANDS = (bench,)

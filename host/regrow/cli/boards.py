@@ -29,10 +29,7 @@ def boards(as_json: Json = False) -> None:
     found = all_boards().values()
     row = "{:<14}{:<20}{:>11}{:>9}{:>9}  {}".format
     lines = [row("board", "", "flash", "RAM", "storage", "tried")]
-    lines += [
-        row(b.name, b.title, f"{b.flash:,}", f"{b.ram:,}", f"{b.storage.size:,}", f"emulated in {b.emulator}")
-        for b in found
-    ]
+    lines += [row(b.name, b.title, f"{b.flash:,}", f"{b.ram:,}", f"{b.storage.size:,}", b.status) for b in found]
     show({"boards": [asdict(board) for board in found]}, "\n".join(lines), as_json)
 
 

@@ -1,6 +1,7 @@
 """Emulated boards, reached over a loopback socket exactly as real ones are over a serial port."""
 
 import contextlib
+import importlib
 import os
 import socket
 import tempfile
@@ -25,21 +26,27 @@ def simulate(
     with no model, the firmware that is already there boots.
     """
     found = find_board(board)
+    if not found.emulator:
+        raise RegrowError(f"{found.name} has no emulator. Plug it in, and give its --port.")
+    with powered(found, build_firmware(found, model.graph).flash if model else None, flash) as port:
+        yield port
+
+
+@contextlib.contextmanager
+def powered(board: Board, firmware: bytes | None, flash: str | os.PathLike[str] | None = None) -> Iterator[str]:
+    """As `simulate`, for any firmware."""
     with tempfile.TemporaryDirectory() as folder, socket.create_server(("127.0.0.1", 0)) as listener:
         memory = Path(flash or Path(folder, "flash"))
-        if model is not None:
-            _program(found, memory, build_firmware(found, model.graph).flash)
-        elif not memory.is_file() or memory.stat().st_size != found.memory_bytes:
-            raise RegrowError(f"{memory} holds no firmware for {board}. Teach the board with a model first.")
-        if found.emulator == "simavr":
-            from .simavr import powered
-        else:
-            from .virtual import powered
-        with powered(found, memory, listener):
+        if firmware is not None:
+            program(board, memory, firmware)
+        elif not memory.is_file() or memory.stat().st_size != board.memory_bytes:
+            raise RegrowError(f"{memory} holds no firmware for {board.name}. Teach the board with a model first.")
+        emulator = importlib.import_module("." + board.emulator.replace("unicorn", "virtual"), __name__)
+        with emulator.powered(board, memory, listener):
             yield f"socket://127.0.0.1:{listener.getsockname()[1]}"
 
 
-def _program(board: Board, memory: Path, firmware: bytes) -> None:
+def program(board: Board, memory: Path, firmware: bytes) -> None:
     """As a programmer does, it leaves the storage as it is."""
     before = read_file(memory) if memory.exists() else b"\xff" * board.memory_bytes
     if len(before) != board.memory_bytes:

@@ -50,6 +50,10 @@ class Machine:
     def result(self) -> int:
         return int(self.cpu.reg_read(self._arguments[0]))
 
+    @property
+    def stack_pointer(self) -> int:
+        return int(self.cpu.reg_read(self._stack))
+
     def _run(self, entry: int, stack: int) -> None:
         self.cpu.reg_write(self._stack, stack)
         self.cpu.reg_write(self._return, RETURN | self.thumb)
