@@ -1,0 +1,1 @@
+"""What segmentation and the governor share: running a model file, and serving it safely."""

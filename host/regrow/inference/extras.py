@@ -1,0 +1,14 @@
+"""Turns a missing optional package into a message that says what to install."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from regrow_codegen.errors import RegrowError
+
+
+@contextmanager
+def needing(extra: str) -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise RegrowError(f"This needs {error.name}. In a clone of Regrow, run: pip install '.[{extra}]'") from error
