@@ -7,15 +7,10 @@ import zlib
 
 import numpy as np
 import pytest
+from PIL import Image, ImageCms, ImageOps
 
 from regrow import RegrowError
-
-cv2 = pytest.importorskip("cv2")
-pytest.importorskip("PIL")
-
-from PIL import Image, ImageCms, ImageOps  # noqa: E402
-
-from regrow.pictures import Picture, find_pictures, read_picture, write_picture  # noqa: E402
+from regrow.pictures import Picture, find_pictures, read_picture, write_picture
 
 PROFILE = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
 
