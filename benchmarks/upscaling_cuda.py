@@ -1,5 +1,6 @@
 """Holds the CUDA back end to the CPU's result, and times its kernels and its transfers apart. It needs a GPU."""
 
+import os
 import timeit
 
 import numpy as np
@@ -22,7 +23,7 @@ _ROUNDS = 20
 @cuda.jit
 def _stall(milliseconds: int) -> None:
     for _ in range(10 * milliseconds):
-        cuda.nanosleep(100_000)
+        cuda.nanosleep(100_000)  # type: ignore[call-arg]
 
 
 def times(upscaler: Upscaler, pixels: np.ndarray) -> tuple[tuple[int, int] | None, list[float]]:
@@ -43,7 +44,7 @@ def times(upscaler: Upscaler, pixels: np.ndarray) -> tuple[tuple[int, int] | Non
     stop.synchronize()
     host = result.copy_to_host()
     calls = (
-        lambda: (stages.load(tile), stages.wait()),
+        lambda: (stages.load(tile), cuda.synchronize()),
         lambda: result.copy_to_host(host),
         lambda: upscaler.upscale(pixels),
     )
@@ -52,6 +53,8 @@ def times(upscaler: Upscaler, pixels: np.ndarray) -> tuple[tuple[int, int] | Non
 
 
 def main() -> None:
+    if os.environ.get("NUMBA_ENABLE_CUDASIM", "0") != "0" or not cuda.is_available():
+        raise SystemExit("This benchmark needs a real GPU.")
     colour, rows = read_picture(data_path("images/kodak/kodim13.png")).rgb(), []
     for preset in PRESETS:
         upscaler = Upscaler(preset, device="cuda")

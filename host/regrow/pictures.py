@@ -19,11 +19,12 @@ MAX_PIXELS = 175_000_000  # just under the size at which Pillow refuses
 _FORMATS = ("PNG", "JPEG", "TIFF", "WEBP", "BMP", "GIF", "PPM", "AVIF")
 _SUFFIXES = {".png", ".jpg", ".jpeg", ".jfif", ".tif", ".tiff", ".webp", ".bmp", ".gif", ".ppm", ".pgm", ".avif"}
 _LONGEST_SIDE = {".png": 1_000_000, ".jpg": 65_500, ".jpeg": 65_500, ".webp": 16_383, ".tif": 1 << 30, ".tiff": 1 << 30}
+_JPEG_QUALITY = 95
 # Pillow's PNG encoder is several times slower, and it holds a copy of RGB pixels at four bytes each.
 _OPENCV_SETTINGS = {
     ".png": [],
-    ".jpg": [cv2.IMWRITE_JPEG_QUALITY, 95],
-    ".jpeg": [cv2.IMWRITE_JPEG_QUALITY, 95],
+    ".jpg": [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY],
+    ".jpeg": [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY],
     ".webp": [cv2.IMWRITE_WEBP_QUALITY, 101],  # lossless
 }
 # For each EXIF orientation: transpose, then the step through the rows and through the columns.
@@ -142,8 +143,12 @@ def check_writable(path: Path, picture: Picture, scale: int = 1) -> None:
     if deep and picture.channels == 2 and picture.profile:
         raise RegrowError(f"Cannot write {path}: 16-bit grey with alpha cannot keep its profile. Convert it to RGBA.")
     if max(picture.pixels.shape[:2]) * scale > _LONGEST_SIDE[suffix]:
-        raise RegrowError(f"Cannot write {path}: its format ends at {_LONGEST_SIDE[suffix]:,} pixels a side. Use .tif.")
+        raise RegrowError(f"Cannot write {path}: its format ends at {_LONGEST_SIDE[suffix]:,} pixels a side. Crop it.")
+    if deep and picture.channels > 2 and not _is_sound(picture):
+        raise RegrowError(f"Cannot write {path}: the colour profile is damaged. Remove or replace it in the input.")
     jpeg, tiff = suffix.startswith(".j"), suffix.startswith(".t")
+    if tiff and picture.pixels.nbytes * scale**2 > 4e9:
+        raise RegrowError(f"Cannot write {path}: a TIFF ends at 4 GB. Use .png.")
     losses = {
         "transparency": jpeg and picture.channels in (2, 4),
         "16 bits": deep and (jpeg or suffix == ".webp"),
@@ -173,11 +178,18 @@ def write_picture(path: str | os.PathLike[str], picture: Picture, consume: bool 
         raise RegrowError(f"Cannot write {path}: {error.strerror or error}. Choose another place.") from error
 
 
+def _is_sound(picture: Picture) -> bool:
+    """OpenCV's libpng stops at a profile of the wrong length, and Pillow copies any."""
+    size, header = len(picture.profile or b""), picture.profile or b""
+    return not size or (size >= 132 and int.from_bytes(header[:4]) == size and (header[8] < 4 or size % 4 == 0))
+
+
 def _encode(path: Path, picture: Picture, consume: bool) -> None:
     pixels, channels, deep = picture.pixels, picture.channels, picture.pixels.dtype != np.uint8
-    by_opencv = (deep and channels > 1) or (path.suffix in _OPENCV_SETTINGS and channels != 2)
+    by_opencv = (deep and channels > 1) or (path.suffix in _OPENCV_SETTINGS and channels != 2 and _is_sound(picture))
     if not by_opencv:
-        Image.fromarray(pixels).save(path, icc_profile=picture.profile, lossless=True)
+        quality = {"quality": _JPEG_QUALITY} if path.suffix.startswith(".j") else {}
+        Image.fromarray(pixels).save(path, None, icc_profile=picture.profile, lossless=True, **quality)
         return
     if channels == 2:
         pixels = np.take(pixels, [0, 0, 0, 1], axis=2)

@@ -22,13 +22,15 @@ _DOWNSCALES = "aa, cv, area, lanczos or bilinear"
 
 
 class _Progress:
-    """A line every second or so."""
+    """A line every second or so, and at once for a step that cannot tell how far it is."""
 
     def __init__(self) -> None:
         self._last = time.monotonic()
 
-    def __call__(self, task: str, share: float) -> None:
-        if time.monotonic() - self._last > 1.5:
+    def __call__(self, task: str, share: float | None) -> None:
+        if share is None:
+            note(task)
+        elif time.monotonic() - self._last > 1.5:
             self._last = time.monotonic()
             note(f"{task}: {share:.0%}")
 
@@ -79,7 +81,7 @@ def upscale_train(
     output: Annotated[Path, Option("--output", "-o", help="The bank file to write.")],
     preset: Preset = "fast",
     downscale: Annotated[
-        list[str] | None, Option(help=f"{_DOWNSCALES}. Repeat it for a mix. By default, the first three.")
+        list[str] | None, Option(help=f"{_DOWNSCALES}. Repeat it for a mix. By default, a mix of the first three.")
     ] = None,
     small: Annotated[
         Path | None, Option(help="A folder of your own half-size copies, with the same names, in place of a downscale.")

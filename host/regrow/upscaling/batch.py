@@ -12,6 +12,7 @@ from .inputs import spare_inputs
 from .upscaler import Upscaler
 
 FORMATS = ("png", "jpg", "webp", "tif")
+_SLOW_TO_WRITE = 50_000_000  # bytes
 
 
 def plan(
@@ -34,7 +35,7 @@ def plan(
 
 
 def _folders(inputs: Sequence[Path], output: Path | None, scale: int, recursive: bool) -> dict[Path, Path]:
-    folders = {}
+    folders: dict[Path, Path] = {}
     for path in inputs:
         if os.path.isdir(path):
             whole = path.resolve() if path.name in ("", "..") else path
@@ -59,7 +60,7 @@ def _named(folders: dict[Path, Path], ending: str) -> dict[Path, Path]:
 
 
 def upscale_file(
-    upscaler: Upscaler, path: Path, target: Path, scale: int, source: str, progress: Callable[[str, float], None]
+    upscaler: Upscaler, path: Path, target: Path, scale: int, source: str, progress: Callable[[str, float | None], None]
 ) -> dict[str, object]:
     picture = read_picture(path)
     if picture.frames > 1:
@@ -70,6 +71,8 @@ def upscale_file(
     source = upscaler.source_of(picture.pixels) if source == "auto" else source
     pixels = upscaler.upscale(picture.pixels, scale, source=source, progress=lambda share: progress("Upscaling", share))
     picture = Picture(pixels, picture.profile)  # which frees the input
+    if pixels.nbytes > _SLOW_TO_WRITE:
+        progress(f"Writing {target}", None)
     write_picture(target, picture, consume=True)
     return {
         "input": str(path),

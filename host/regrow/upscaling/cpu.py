@@ -13,7 +13,7 @@ from .pipeline import GREY, mixing
 from .pixel import PATCH, TAPS, inlined
 from .vectors import GATHERED, OVERREAD, add_patch, gather
 
-kernel = njit(cache=True, nogil=True, _nrt=False)
+kernel = njit(cache=True, nogil=True, _nrt=False)  # type: ignore[call-overload]
 
 
 @kernel

@@ -1,6 +1,6 @@
 """Measures an upscaler beside bicubic and Lanczos: shrinks pictures, enlarges them again, and compares."""
 
-import time
+import timeit
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -67,7 +67,6 @@ def evaluate(
         progress("Evaluating", done / len(paths))
         picture = _read_large(path, scale)
         small, large = degrade(studio_luma(picture.rgb()))
-        ours.upscale(small[:1, :1], scale, source=ours.source_of(small))  # so that no time is that of a first use
         scores[str(path)] = {name: _score(method, small, large, scale) for name, method in methods.items()}
         for stage, seconds in ours.time_stages(small, scale).items():
             stages[stage] += 1000 * seconds / len(paths)
@@ -88,9 +87,9 @@ def _read_large(path: Path, scale: int) -> Picture:
 
 
 def _score(method: Resize, small: np.ndarray, large: np.ndarray, border: int) -> Score:
-    start = time.perf_counter()
-    result = method(small, (large.shape[1], large.shape[0]))
-    seconds, inside = time.perf_counter() - start, np.s_[border:-border, border:-border]
+    size, inside = (large.shape[1], large.shape[0]), np.s_[border:-border, border:-border]
+    result = method(small, size)  # not timed, since it may be a first use
+    seconds = min(timeit.repeat(lambda: method(small, size), number=1, repeat=2))
     return Score(psnr(result[inside], large[inside]), ssim(result[inside], large[inside]), 1000 * seconds)
 
 

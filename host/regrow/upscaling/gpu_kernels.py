@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from numba import cuda
+import numba.cuda
 from numpy import int8, int16, int32
 
 from . import pixel
@@ -13,6 +13,7 @@ BLOCKS = ((32, 8), (32, 4), (32, 16), (64, 4), (64, 2), (16, 16), (16, 8))  # th
 _TILE_ROWS, _TILE_COLUMNS = 16 + 6, 64 + 6  # the largest block, and the reach of Lanczos
 OUTPUTS = PATCH * PATCH
 
+cuda: Any = numba.cuda  # its annotations describe the compiler's side of each call
 kernel = cuda.jit(cache=True)
 device = cuda.jit(device=True)
 
@@ -87,7 +88,7 @@ def _two_products(word: int32, first: int32, second: int32) -> int32:
 
 @kernel
 def patches(plane: Any, prefixes: Any, slots: Any, filters: Any, shift: int, out: Any) -> None:
-    """The variance, the code and the filter, fused over one shared tile. `out` is 16 x H x W, so that stores coalesce."""
+    """The variance, the code and the filter, fused over one shared tile. `out` is 16 x H x W, so stores coalesce."""
     tile = cuda.shared.array((_TILE_ROWS, _TILE_COLUMNS), int16)
     _share(plane, 4, tile)
     x, y = cuda.grid(2)

@@ -4,16 +4,17 @@ from typing import Any
 
 from llvmlite import ir
 from numba import config, types
+from numpy import uint32
 
 
-def read_only(words: Any, row: int, at: int) -> tuple[int, ...]:
+def read_only(words: Any, row: uint32, at: int) -> tuple[int, ...]:
     """Four int32 from words[row, at] on, where `at` and the length of a row are multiples of 4."""
     return tuple(words[row, at : at + 4])
 
 
 if not config.ENABLE_CUDASIM:  # type: ignore[attr-defined]
-    from numba.cuda import cgutils
-    from numba.cuda.extending import intrinsic, overload
+    from numba.cuda import cgutils  # type: ignore[attr-defined]
+    from numba.cuda.extending import intrinsic, overload  # type: ignore[attr-defined]
 
     @intrinsic
     def _load(_: Any, words: Any, row: Any, at: Any) -> Any:
@@ -29,4 +30,4 @@ if not config.ENABLE_CUDASIM:  # type: ignore[attr-defined]
 
     @overload(read_only, target="cuda")
     def _read_only(words, row, at):  # type: ignore[no-untyped-def]
-        return lambda words, row, at: _load(words, row, at)
+        return lambda words, row, at: _load(words, row, at)  # type: ignore[call-arg]

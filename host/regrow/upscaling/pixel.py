@@ -80,19 +80,19 @@ def classify(plane: np.ndarray, y: int, x: int) -> int32:
 
 
 @inlined
-def address(code: int, prefixes: np.ndarray, slots: np.ndarray) -> uint32:
+def address(code: int32, prefixes: np.ndarray, slots: np.ndarray) -> uint32:
     """The slot of a code's filter. An odd entry of `prefixes` leads to 256 slots, one for each outer ring."""
     entry = prefixes[uint32((code >> 8 & 0x1FF00) | (code & 0xFF))]
     return uint32(slots[uint32((entry >> 1) + (code >> 8 & 0xFF & -(entry & 1)))])
 
 
 @inlined
-def settle(estimate: int, detail: int) -> int16:
+def settle(estimate: int, detail: int32) -> int16:
     return int16(min(max(int16(int32(estimate) + int32(detail)), int16(0)), int16(WHITE)))
 
 
 @inlined
 def sample(interpolated: int, detail: int, narrow: int) -> int32:
-    """A channel of the result, less `narrow` bits: its own interpolation in 16 bits, and what the filters added to luma."""
+    """A channel of the result, less `narrow` bits: its interpolation in 16 bits, and what luma gained over its own."""
     wide = int32(int32(detail) * 16 + interpolated + (1 << narrow >> 1))
     return int32(min(max(wide, int32(0)), int32(65535)) >> (narrow & 15))

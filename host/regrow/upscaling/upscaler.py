@@ -48,6 +48,11 @@ class Upscaler:
         self._stages = _stages_of(device)
         self._chains: dict[str, list[Lookup]] = {}
 
+    def __reduce__(self) -> tuple[Callable[[], "Upscaler"], tuple[()]]:
+        """So that it can go to another process, without its threads' planes."""
+        settings: dict[str, Any] = {name: getattr(self, name) for name in ("bank", "device", "threads", "backoff")}
+        return functools.partial(Upscaler, **settings), ()
+
     def upscale(
         self,
         image: np.ndarray,
@@ -56,7 +61,7 @@ class Upscaler:
         source: str = "auto",
         progress: Callable[[float], None] | None = None,
     ) -> np.ndarray:
-        """Takes uint8 or uint16, H x W or H x W x 1 to 4 with alpha last, and returns the same at `scale` times the size.
+        """Takes uint8 or uint16, H x W or H x W x 1 to 4 with alpha last, and returns it at `scale` times the size.
 
         `source` is "clean", "jpeg", or "auto" to tell from the pixels. `progress` is called with the share done.
         """
@@ -98,7 +103,8 @@ class Upscaler:
         height, width, channels = pixels.shape
         if height * width * scale**2 > MAX_RESULT_PIXELS:
             raise RegrowError(
-                f"{width} x {height} at x{scale} is past the limit of {MAX_RESULT_PIXELS // 10**6:,} megapixels. Crop it."
+                f"{width} x {height} at x{scale} is past the limit of {MAX_RESULT_PIXELS // 10**6:,} megapixels. "
+                "Crop it."
             )
         chains = [self.chain(self.source_of(pixels) if source == "auto" else source)]
         if scale == 4:

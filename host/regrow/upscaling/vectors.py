@@ -5,15 +5,16 @@ from dataclasses import dataclass
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
 from .pixel import NEIGHBOURS, PATCH
 
 OVERREAD = 3  # a row of the window is loaded as 8 values, so a plane needs this many after its end
 GATHERED = 32  # the length of a row for `gather`: the neighbours, and padding
 _OUTPUTS = PATCH * PATCH
+
+intrinsic: Any = extending.intrinsic  # callers do not pass the first argument
 
 
 def _vector(bits: int, lanes: int) -> ir.VectorType:

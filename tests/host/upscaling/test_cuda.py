@@ -39,7 +39,8 @@ for samples, channels in ((t.uint8[:, :, ::1], 3), (t.uint16[:, :, ::1], 1)):
     signatures += [("luma", samples, t.UniTuple(t.uint16, channels), n, plane)]
     signatures += [("store_channels", samples, plane, plane, n, n, n, samples)]
 for name, *arguments in signatures:
-    ptx, _ = cuda.compile_ptx(getattr(gpu_kernels, name).py_func, t.void(*arguments), cc=(9, 0), abi="numba", device=False)
+    kernel = getattr(gpu_kernels, name).py_func
+    ptx, _ = cuda.compile_ptx(kernel, t.void(*arguments), cc=(9, 0), abi="numba", device=False)
     assert Linker(ObjectCode.from_ptx(ptx.encode()), options=LinkerOptions(arch="sm_90")).link("cubin").code
     open(f"{name}.ptx", "w").write(ptx)
 """

@@ -68,6 +68,12 @@ def test_the_profile_is_kept(suffix, dtype, tmp_path):
     assert Image.open(path).info["icc_profile"] == read_picture(path).profile == PROFILE
 
 
+@pytest.mark.parametrize("name", ["a.png", "a.jpg"])
+def test_a_padded_profile_is_kept_too(name, tmp_path):
+    write_picture(tmp_path / name, Picture(noise(3), PROFILE + bytes(2)))
+    assert Image.open(tmp_path / name).info["icc_profile"] == PROFILE + bytes(2)
+
+
 @pytest.mark.parametrize("orientation", range(1, 9))
 def test_exif_rotation_is_honoured(orientation):
     exif, pixels = Image.Exif(), noise(3)

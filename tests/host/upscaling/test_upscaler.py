@@ -161,10 +161,6 @@ def test_the_colour_of_transparent_pixels_does_not_show(upscaler):
     assert psnr(result[..., 3], sprite[..., 3].repeat(2, 0).repeat(2, 1)) > 22
 
 
-def _checksum(pixels):
-    return int(Upscaler(threads=2).upscale(pixels).sum())
-
-
 @pytest.mark.filterwarnings("ignore:.*fork")
 def test_it_can_be_shared_by_threads_and_used_after_a_fork(photo):
     pictures = [photo[at:] for at in range(6)]
@@ -172,7 +168,7 @@ def test_it_can_be_shared_by_threads_and_used_after_a_fork(photo):
     with ThreadPoolExecutor(3) as pool:
         assert all(map(np.array_equal, pool.map(Upscaler(threads=2).upscale, pictures), expected))
     with multiprocessing.get_context("fork").Pool(1) as pool:
-        assert pool.apply_async(_checksum, [photo]).get(30) == expected[0].sum()
+        np.testing.assert_array_equal(pool.apply_async(Upscaler(threads=2).upscale, [photo]).get(30), expected[0])
 
 
 @pytest.mark.parametrize(
