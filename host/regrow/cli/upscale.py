@@ -121,7 +121,6 @@ def upscale_eval(
     as_json: Json = False,
 ) -> None:
     """Shrink pictures, enlarge them again, and compare PSNR, SSIM and time with bicubic and Lanczos."""
-    from ..pictures import write_picture
     from ..upscaling import Upscaler, evaluate
     from ..upscaling.inputs import list_pictures, spare_inputs
 
@@ -130,6 +129,8 @@ def upscale_eval(
     upscaler = Upscaler(preset, bank=bank, device=device, threads=threads, backoff=backoff)
     found = evaluate(paths, upscaler, downscale=downscale, scale=scale, jpeg=jpeg, progress=_Progress())
     if output:
+        from ..pictures import write_picture
+
         write_picture(output, found.side_by_side)
     lines = [f"{'':<10}{'PSNR':>8}{'SSIM':>8}{'ms':>9}"]
     lines += [f"{name:<10}{s.psnr:>8.2f}{s.ssim:>8.4f}{s.milliseconds:>9.2f}" for name, s in found.means.items()]

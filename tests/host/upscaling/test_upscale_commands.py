@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import subprocess
 import sys
 
 import numpy as np
@@ -112,3 +113,10 @@ def test_train_then_evaluate_then_upscale(run, folder):
     assert (own["psnr"] > shipped["psnr"], own["ssim"] > shipped["ssim"]) == (True, True)
     assert Image.open("sheet.png").size == (1298, 348)
     assert "768 x 512" in run("upscale photos/0.png --bank own.bank").out
+
+
+@pytest.mark.parametrize("line", ["upscale a.png", "upscale-train a.png -o a.bank", "upscale-eval a.png"])
+def test_a_missing_extra_says_what_to_install(line, tmp_path):
+    code = "import sys; sys.modules['cv2'] = None; from regrow.cli import main; main()"
+    done = subprocess.run([sys.executable, "-c", code, *line.split()], cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, "pip install '.[upscale]'" in done.stderr) == (2, True)
