@@ -22,7 +22,8 @@ class Function:
 def functions(program: Program, link: bool) -> list[Function]:
     m, task = program.name, program.graph.interface.task
     x, label, storage = f"const {m}_input_t *x", f"{m}_label_t", "const rg_storage_t *storage"
-    answer = {"classes": "The label", "value": "The value", "anomaly": "1 if normal and -1 if not,"}[task]
+    answers = {"classes": "The label", "value": "The value", "anomaly": "1 if normal and -1 if not,"}
+    answer = answers.get(task, "The position of the highest output")
     found = [Function(label, "predict", (x,), f"{answer} for one row of {m.upper()}_FEATURES inputs.")]
     if task == "classes":
         comment = f"Writes {m.upper()}_OUTPUTS probabilities, in the order of the labels."
@@ -37,6 +38,22 @@ def functions(program: Program, link: bool) -> list[Function]:
             "Runs the first `count` layers, and returns the last one's output. The hook may be NULL.",
         )
     )
+    if program.graph.neural:
+        found += [
+            Function(f"{m}_input_t *", "input", (), "Where to write the input for a run, which may overwrite it."),
+            Function("void", "run", (), "Runs the network on that input."),
+            Function(
+                f"const {m}_output_t *", "output", (), f"Its {m.upper()}_OUTPUT_SIZE outputs, until the next call."
+            ),
+        ]
+    if program.stream:
+        pushing = f"Takes the next {m.upper()}_STEP_FEATURES inputs of a sequence, and updates the output."
+        if program.answers_from_stream:
+            pushing += "\n * Give NULL as the row of another call to mean what has been pushed."
+        found += [
+            Function("rg_status_t", "push", (x,), pushing),
+            Function("void", "restart", (), "Starts a new sequence."),
+        ]
     if learner := program.graph.learner:
         status = "rg_status_t"
         adding = "Stores a sample; a full store gives up an old one." + " The label is ignored." * (task == "anomaly")

@@ -80,6 +80,10 @@ class Member:
         return self.dtype.itemsize * math.prod(self.shape)
 
 
+def scalars(kind: str, names: str) -> list[Member]:
+    return [Member(name, kind) for name in names.split()]
+
+
 @dataclass(frozen=True)
 class Struct:
     """A struct or union with all its padding spelled out, so that every compiler lays it out alike."""

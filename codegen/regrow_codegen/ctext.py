@@ -50,6 +50,17 @@ def comment(text: object) -> str:
     return re.sub(r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=\?)(?=\?)", " ", visible)
 
 
+def real(value: float) -> str:
+    """The shortest C constant that is this float."""
+    return f"{np.float32(value)!s}f"
+
+
+def assembly(lines: Iterable[str]) -> str:
+    """The body of a function that is all assembly."""
+    texts = (line if line.endswith(":") else "  " + line for line in (".syntax unified", *lines))
+    return "    __asm__ volatile(\n" + "\n".join(f'        "{text}\\n"' for text in texts) + ");"
+
+
 def initialiser(values: np.ndarray, indent: str = "    ") -> str:
     """The lines between the braces of an array's definition."""
     if values.ndim > 1:
@@ -57,6 +68,8 @@ def initialiser(values: np.ndarray, indent: str = "    ") -> str:
         return "\n".join(f"{indent}{{{row}}}," for row in rows)
     if values.dtype == np.uint32:
         texts = [f"0x{value:08x}" for value in values.tolist()]
+    elif values.dtype == np.float32:
+        texts = [text + "f" for text in values.astype(str).tolist()]
     else:
         texts = list(map(str, values.tolist()))
     count = (98 - len(indent)) // (max(map(len, texts)) + 2)

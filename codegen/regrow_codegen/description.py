@@ -16,10 +16,12 @@ class Description:
     signature: int  # of the whole model
     interface: Interface
     shape: Shape | None  # of what it learns
+    front: int = 0  # a signature of the layers before the one that learns, if there are any
 
     @classmethod
     def of(cls, graph: Graph) -> "Description":
-        return cls(fingerprint(graph), graph.interface, graph.learner.shape if graph.learner else None)
+        front = fingerprint(graph.layers[:-1]) if graph.learner and len(graph.layers) > 1 else 0
+        return cls(fingerprint(graph), graph.interface, graph.learner.shape if graph.learner else None, front)
 
     def pack(self) -> bytes:
         return zlib.compress(json.dumps(encode(self, []), separators=(",", ":")).encode(), 9)
@@ -35,4 +37,6 @@ def features_signature(graph: Graph) -> int:
     interface = graph.interface
     meaning = (interface.input.dtype, interface.features, interface.categories, interface.task, interface.target)
     code = graph.learner.shape.code if graph.learner else ""
-    return fingerprint((*meaning, interface.integer_labels, code, graph.layers[:-1]))
+    return fingerprint(
+        (*meaning, interface.integer_labels, code, *[interface.input] * (not interface.features), graph.layers[:-1])
+    )

@@ -16,7 +16,7 @@ from .link import Link
 from .program import Program
 from .summary import summarise
 
-RUNTIME_FOLDERS = ("runtime", "layers", "learning", "storage", "link")
+RUNTIME_FOLDERS = ("runtime", "layers", "neural", "learning", "storage", "link")
 
 
 def emit(program: Program, link: Link | None = None) -> dict[str, str]:
@@ -90,7 +90,8 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters |= {"comment": ctext.comment, "initialiser": ctext.initialiser, "ctype": C_TYPES.get}
+    environment.filters |= {name: getattr(ctext, name) for name in ("comment", "initialiser", "real", "assembly")}
+    environment.filters["ctype"] = C_TYPES.get
     environment.globals["render_layer"] = _render_layer
     return environment
 

@@ -22,10 +22,18 @@ def encode(value: Any, arrays: list[np.ndarray]) -> Any:
     if isinstance(value, np.ndarray):
         arrays.append(value)
         return {"array": len(arrays) - 1}
+    if isinstance(value, np.generic):
+        return value.item()
     if isinstance(value, tuple):
         return [encode(item, arrays) for item in value]
     if dataclasses.is_dataclass(value):
-        fields = {field.name: encode(getattr(value, field.name), arrays) for field in dataclasses.fields(value)}
+        # Defaults are left out, so that a field added later changes no stored model's fingerprint.
+        given = ((field, getattr(value, field.name)) for field in dataclasses.fields(value))
+        fields = {
+            field.name: encode(item, arrays)
+            for field, item in given
+            if type(item) is not type(field.default) or item != field.default
+        }
         return {"kind": value.kind, **fields} if isinstance(value, Layer) else fields
     return value
 
@@ -51,7 +59,7 @@ def decode(kind: Any, value: Any, arrays: Sequence[np.ndarray] = ()) -> Any:
         made = found(**{name: decode(hints[name], item, arrays) for name, item in fields.items()})
         if isinstance(made, kind):
             return made
-    elif type(value) is kind:
+    elif type(value) is kind or (kind is float and type(value) is int):
         return value
     raise ValueError(f"{str(value)[:40]!r} is out of place")
 

@@ -12,17 +12,26 @@ class Summary(str):
 
 def summarise(program: Program) -> Summary:
     source = program.graph.interface.input
-    rows = [("layer", "outputs", "flash", "RAM", ""), ("input", f"{source.size:,}", "", "", source.dtype)]
+    rows: list[tuple[str, ...]] = [
+        ("layer", "outputs", "flash", "RAM", ""),
+        ("input", f"{source.size:,}", "", "", source.dtype),
+    ]
     for step in program.steps:
         lowered = step.lowered
-        rows.append(
-            (step.site.name, f"{lowered.output.size:,}", f"{lowered.flash:,}", f"{step.ram:,}", lowered.description)
-        )
+        first, *more = lowered.description.split("\n")
+        if lowered.macs:
+            first += f"; {lowered.macs:,} MACs in {step.site.inputs[0].dtype}"
+        sizes = (f"{size:,}" for size in (lowered.output.size, lowered.flash, step.ram))
+        rows.append((step.site.name, *sizes, "\n".join([first, *more])))
+    if kept := sum(step.ram for step in program.stream):
+        rows.append(("push", "", "", f"{kept:,}", "kept from one sample to the next"))
     rows.append(("buffer", "", "", f"{program.buffer_bytes:,}", "shared by the layers"))
     rows.append(("total", "", f"{program.flash:,}", f"{program.ram:,}", "bytes; code and stack come on top"))
-    lines = []
+    lines, width = [], max(9, *(len(row[0]) + 1 for row in rows))
     for name, outputs, flash, ram, note in rows:
         first, *more = note.split("\n")
-        lines.append(f"{name:<9}{outputs:>7}{flash:>11}{ram:>10}  {first}".rstrip())
-        lines += [" " * 39 + line for line in more]
+        lines.append(f"{name:<{width}}{outputs:>7}{flash:>11}{ram:>10}  {first}".rstrip())
+        lines += [" " * (width + 30) + line for line in more]
+    if loss := program.graph.loss:
+        lines.append(loss.describe())
     return Summary("\n".join(lines))

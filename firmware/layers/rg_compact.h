@@ -68,26 +68,47 @@ RG_INLINE uint64_t rg_lane_step(rg_splits_t splits, rg_table_t left_size, uint64
     return live ? next : lane;
 }
 
-/* Finds the leaves of RG_LANES trees from `tree` on, or of as many as there are. Returns false for
- * a row with NaN. Trees have under 2^20 splits each, and under 2^22 together. */
-RG_INLINE bool rg_compact_walk_abreast(rg_splits_t splits, rg_table_t left_size,
-                                       rg_table_t first_node, size_t tree, size_t trees,
-                                       const void *x, size_t inputs, uint32_t *keys,
-                                       size_t *leaves) {
-    uint64_t lanes[RG_LANES], any;
-    if (!rg_row_keys(splits.input, x, inputs, keys)) return false;
-    for (size_t i = 0; i < RG_LANES; i++) {
-        const uint64_t own = tree + i < trees ? tree + i : tree, node = rg_get(first_node, own);
-        lanes[i] = node | (node + own) << RG_LANE_BITS |
-                   (rg_get(first_node, own + 1) - node) << 2 * RG_LANE_BITS;
-    }
+/* Trees have under 2^20 splits each, and under 2^22 together. */
+RG_INLINE uint64_t rg_lane_start(rg_table_t first_node, size_t tree) {
+    const uint64_t node = rg_get(first_node, tree);
+    return node | (node + tree) << RG_LANE_BITS |
+           (rg_get(first_node, tree + 1) - node) << 2 * RG_LANE_BITS;
+}
+
+/* Lane i reads its keys from keys + i * pitch on. */
+RG_INLINE void rg_lanes_walk(rg_splits_t splits, rg_table_t left_size, uint64_t *lanes,
+                             const uint32_t *keys, size_t pitch, size_t *leaves) {
+    uint64_t any;
     do {
         any = 0;
 #pragma GCC unroll 8
         for (size_t i = 0; i < RG_LANES; i++)
-            any |= lanes[i] = rg_lane_step(splits, left_size, lanes[i], keys);
+            any |= lanes[i] = rg_lane_step(splits, left_size, lanes[i], keys + i * pitch);
     } while (any >> 2 * RG_LANE_BITS);
     for (size_t i = 0; i < RG_LANES; i++) leaves[i] = (size_t)(lanes[i] >> RG_LANE_BITS);
+}
+
+/* Finds the leaves of RG_LANES trees from `tree` on, or of as many as there are. Returns false for
+ * a row with NaN. */
+RG_INLINE bool rg_compact_walk_abreast(rg_splits_t splits, rg_table_t left_size,
+                                       rg_table_t first_node, size_t tree, size_t trees,
+                                       const void *x, size_t inputs, uint32_t *keys,
+                                       size_t *leaves) {
+    uint64_t lanes[RG_LANES];
+    if (!rg_row_keys(splits.input, x, inputs, keys)) return false;
+    for (size_t i = 0; i < RG_LANES; i++)
+        lanes[i] = rg_lane_start(first_node, tree + i < trees ? tree + i : tree);
+    rg_lanes_walk(splits, left_size, lanes, keys, 0, leaves);
+    return true;
+}
+
+/* The same for RG_LANES rows in a lone tree. */
+RG_INLINE bool rg_compact_walk_rows(rg_splits_t splits, rg_table_t left_size, rg_table_t first_node,
+                                    const void *x, size_t inputs, uint32_t *keys, size_t *leaves) {
+    uint64_t lanes[RG_LANES];
+    if (!rg_row_keys(splits.input, x, RG_LANES * inputs, keys)) return false;
+    for (size_t i = 0; i < RG_LANES; i++) lanes[i] = rg_lane_start(first_node, 0);
+    rg_lanes_walk(splits, left_size, lanes, keys, inputs, leaves);
     return true;
 }
 #endif

@@ -9,7 +9,6 @@
 #include "rg_f64.h"
 #include "rg_labels.h"
 #include "rg_neighbours.h"
-#include "rg_votes.h"
 
 /* The first three are rows of RG_STANCES. */
 enum { RG_SOME_CLASSES, RG_ALL_CLASSES, RG_OVERRULE, RG_DECLINE };
@@ -23,13 +22,7 @@ static inline void rg_gate_examine(rg_learner_t *l, size_t rank) {
     s->taught[label]++;
     if (!rg_nearest(l, rank, true, 1, &nearest) || l->target[nearest] != label) return;
     s->backed[label]++;
-
-    rg_x_t x[RG_FEATURES];
-    uint32_t votes[RG_CLASSES];
-    rg_sample_row(l, sample, x);
-    rg_clear(votes, RG_CLASSES);
-    rg_factory_vote(x, 1, votes);
-    if (votes[label] >= (uint32_t)RG_FACTORY_TREES << (RG_VOTE_BITS - 3)) return;
+    if (!rg_factory_doubts(l, sample)) return;
     s->mark[sample] |= RG_CONTRADICTS;
     s->contrary[label]++;
 }
@@ -81,11 +74,9 @@ static inline void rg_gate_act(rg_learner_t *l, size_t rank) {
 
 #else
 #if RG_TASK == RG_REGRESS
-/* The trees learn what the factory model misses. */
+/* What the factory model misses, which is what trees then learn. */
 static inline void rg_gate_residual(rg_learner_t *l, size_t sample) {
-    rg_x_t x[RG_FEATURES];
-    rg_sample_row(l, sample, x);
-    const rg_f64_t factory = rg_f64_from_float(rg_bits(rg_factory_decide(x)));
+    const rg_f64_t factory = rg_f64_from_float(rg_bits(rg_factory_value(l, sample)));
     l->work.trainer.residual[sample] =
         rg_f64_float_below(rg_f64_subtract(rg_f64_from_float(l->target[sample]), factory));
 }

@@ -4,7 +4,7 @@
 #ifndef RG_LEARNED_H
 #define RG_LEARNED_H
 
-#include "rg_bank.h"
+#include "rg_tree_bank.h"
 #include "rg_exp.h"
 
 #if RG_TASK == RG_CLASSIFY

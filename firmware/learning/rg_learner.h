@@ -1,20 +1,15 @@
-/* Taking samples, and a whole retraining as a series of short steps. */
+/* Taking samples, and a whole retraining as a series of short steps.
+ * The method, rg_growing.h for trees or rg_tuning.h for a network, is included first. */
 #ifndef RG_LEARNER_H
 #define RG_LEARNER_H
 
-#include "rg_builder.h"
+#include "rg_bank.h"
 #include "rg_crc.h"
-#include "rg_learned.h"
 #if RG_BLEND
 #include "rg_gate.h"
 #endif
-#if RG_REVIEW
-#include "rg_review.h"
-#endif
 
 #define RG_NO_BUDGET UINT32_MAX
-
-enum { RG_MEASURE, RG_DEDUPLICATE, RG_EXAMINE, RG_ACT, RG_ENLIST, RG_PLANT, RG_GROW, RG_CHECK };
 
 /* The label is as the model's calls give it: an integer, an enum, or the bits of a value. */
 static inline rg_status_t rg_learner_add(rg_learner_t *l, const rg_x_t *x, uint32_t label) {
@@ -71,9 +66,7 @@ static inline bool rg_survey_step(rg_learner_t *l, rg_bank_t *bank) {
     if (t->phase++ != RG_EXAMINE) return true;
     const uint8_t stance = rg_gate_verdict(l);
     if (stance == RG_DECLINE) return false;
-    t->own_weight = (uint8_t)rg_get(RG_CONSTANT(RG_STANCES[stance]), 0);
-    bank->factory_weight = (rg_tree_weight_t)rg_get(RG_CONSTANT(RG_STANCES[stance]), 1);
-    bank->weight = (rg_tree_weight_t)rg_get(RG_CONSTANT(RG_STANCES[stance]), 2);
+    rg_method_weigh(l, bank, stance);
     return true;
 }
 #endif
@@ -90,68 +83,23 @@ static inline void rg_enlist(rg_learner_t *l) {
     }
 }
 
-/* Picks the next tree's samples, and opens its root. */
-static inline void rg_plant(rg_learner_t *l) {
-    rg_trainer_t *t = &l->work.trainer;
-    size_t count = t->samples;
-    t->random = rg_get(RG_CONSTANT(RG_SEEDS), t->tree);
-    t->depth = RG_DEPTH;
-    for (size_t i = 0; RG_BOOTSTRAP && i < count; i++)
-        t->index[i] = l->order[rg_random(&t->random) % count];
-#if RG_TASK == RG_ISOLATE
-    /* A blend draws as many of the user's as of the factory's, or the fewer would look unusual. */
-    if (RG_BLEND) count = 2 * RG_MIN(count - RG_FACTORY_SAMPLES, RG_FACTORY_SAMPLES);
-    count = RG_MIN(count, RG_SUBSAMPLE);
-    for (size_t i = 0; i < count; i++) {
-        size_t drawn = i + (size_t)(rg_random(&t->random) % (t->samples - i));
-        while (RG_BLEND && rg_is_own(t->index[drawn]) != (i & 1))
-            drawn = drawn + 1 < t->samples ? drawn + 1 : i;
-        const rg_slot_t sample = t->index[drawn];
-        t->index[drawn] = t->index[i];
-        t->index[i] = sample;
-    }
-    while (t->depth > 1 && (size_t)1 << (t->depth - 1) >= count) t->depth--;
-#endif
-    rg_builder_start(t, count);
-}
-
 /* Does one step, and adds the samples that it visits to `spent`. */
 static inline rg_status_t rg_train_step(rg_learner_t *l, uint32_t *spent) {
     rg_trainer_t *t = &l->work.trainer;
     rg_bank_t *bank = rg_idle_bank(l);
-    *spent += 1u + (t->phase == RG_GROW ? (uint32_t)(t->end - t->start) : l->count);
-    switch (t->phase) {
+    *spent += 1u + rg_method_work(l);
+    if (t->phase >= RG_LEARN) return rg_method_step(l, bank);
 #if RG_BLEND
-    case RG_MEASURE:
+    if (t->phase == RG_MEASURE) {
         rg_neighbours_fit(l, t->feature++);
         t->phase += t->feature == RG_FEATURES;
         return RG_BUSY;
-#endif
-    case RG_ENLIST:
-        rg_enlist(l);
-        t->phase++;
-        return RG_BUSY;
-    case RG_PLANT:
-        rg_plant(l);
-        t->phase++;
-        return RG_BUSY;
-    case RG_GROW:
-        if (!rg_builder_step(l, bank)) t->phase = ++t->tree < RG_TREES ? RG_PLANT : RG_CHECK;
-        return RG_BUSY;
-    case RG_CHECK:
-#if RG_REVIEW
-        rg_review_sample(l, bank, t->cursor++);
-        if (t->cursor < t->samples) return RG_BUSY;
-        if (!rg_review_verdict(l, bank)) return RG_KEPT;
-#endif
-        rg_bank_go_live(l);
-        return RG_OK;
-    default:
-#if RG_BLEND
-        if (rg_survey_step(l, bank)) return RG_BUSY;
-#endif
-        return RG_KEPT;
     }
+    if (t->phase != RG_ENLIST) return rg_survey_step(l, bank) ? RG_BUSY : RG_KEPT;
+#endif
+    rg_enlist(l);
+    t->phase++;
+    return RG_BUSY;
 }
 
 /* Steps until the budget is spent. The steps are the same however they are sliced. */
@@ -160,18 +108,16 @@ RG_OUTLINE rg_status_t rg_learner_train(rg_learner_t *l, uint32_t budget) {
     uint32_t spent = 0;
     if (l->activity == RG_SAVING) return RG_BUSY;
     if (l->activity == RG_IDLE) {
-        rg_bank_t *bank = rg_idle_bank(l);
         if (l->count < (RG_TASK == RG_ISOLATE ? 2 : 1)) return RG_KEPT;
         rg_fill(&l->work.trainer, 0,
                 RG_BLEND ? sizeof(rg_trainer_t) : offsetof(rg_trainer_t, scratch));
-        rg_fill(bank, 0, sizeof *bank);
-        bank->trees = RG_TREES;
-        bank->weight = 1;
+        rg_method_start(rg_idle_bank(l));
         l->work.trainer.phase = RG_BLEND ? RG_MEASURE : RG_ENLIST;
         l->activity = RG_TRAINING;
     }
     do status = rg_train_step(l, &spent);
     while (status == RG_BUSY && (budget == RG_NO_BUDGET || spent < budget));
+    if (status == RG_OK) rg_bank_go_live(l);
     if (status != RG_BUSY) l->activity = RG_IDLE;
     return status;
 }

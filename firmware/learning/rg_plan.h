@@ -15,13 +15,13 @@
 /* Values of rg_learner_t.activity. */
 enum { RG_IDLE, RG_TRAINING, RG_SAVING };
 
+/* Values of rg_trainer_t.phase. The method numbers its own from RG_LEARN on. */
+enum { RG_MEASURE, RG_DEDUPLICATE, RG_EXAMINE, RG_ACT, RG_ENLIST, RG_LEARN };
+
 #define RG_LEAVES ((size_t)1 << RG_DEPTH)
 #define RG_NODES (RG_LEAVES - 1)
 
 /* The code of NaN, where inputs are floats. As a threshold it sends every number left. */
 #define RG_TOP_CODE ((rg_code_t) ~(rg_code_t)0)
-
-#define RG_MIN(a, b) ((a) < (b) ? (a) : (b))
-#define RG_MAX(a, b) ((a) > (b) ? (a) : (b))
 
 #endif

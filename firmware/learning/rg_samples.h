@@ -88,11 +88,12 @@ RG_INLINE bool rg_is_finite(uint32_t bits) {
     return (bits & RG_INFINITY) != RG_INFINITY;
 }
 
-/* NaN stands for a missing value, but nothing can be learned from an infinite one. */
+/* To trees NaN stands for a missing value, but nothing can be learned from an infinite one. */
 static inline bool rg_row_is_usable(const rg_x_t *x) {
 #if RG_FLOATS
     for (size_t feature = 0; feature < RG_FEATURES; feature++) {
-        if ((rg_bits(x[feature]) & ~RG_SIGN) == RG_INFINITY) return false;
+        const uint32_t size = rg_bits(x[feature]) & ~RG_SIGN;
+        if (RG_TREES ? size == RG_INFINITY : size >= RG_INFINITY) return false;
     }
 #else
     (void)x;

@@ -4,16 +4,7 @@
 
 #include "rg_f64.h"
 #include "rg_plan.h"
-
-#define RG_RANDOM_MAX UINT32_C(0x7fffffff)
-
-/* scikit-learn's generator: xorshift 13/17/5, cut to 31 bits. The state is never 0. */
-static inline uint32_t rg_random(uint32_t *state) {
-    *state ^= *state << 13;
-    *state ^= *state >> 17;
-    *state ^= *state << 5;
-    return *state & RG_RANDOM_MAX;
-}
+#include "rg_random.h"
 
 #if RG_FLOATS && !RG_QUANTISED
 RG_INLINE rg_f64_t rg_code_value(rg_code_t code) {

@@ -22,6 +22,9 @@
 #define RG_RARE(condition) (condition)
 #endif
 
+/* A function that is assembly from its first instruction to its last. */
+#define RG_KERNEL static __attribute__((naked, noinline, unused)) void
+
 /* Keeps the compiler from moving memory accesses across it. */
 #if defined(__GNUC__)
 #define RG_BARRIER() __asm__ volatile("" ::: "memory")
@@ -56,6 +59,31 @@
 #else
 #define RG_FPU 0
 #endif
+
+/* RG_UNROLL is for loops whose values must stay in registers. The others are left to the compiler
+ * on a PC, where it makes them vector code, and RG_UNROLL_FOR_SPEED also where size comes first. */
+#define RG_PRAGMA(text) _Pragma(#text)
+#if defined(__OPTIMIZE__) && !defined(__clang__) && defined(__GNUC__) && __GNUC__ >= 8
+#define RG_UNROLL(times) RG_PRAGMA(GCC unroll times)
+#elif defined(__OPTIMIZE__) && defined(__clang__)
+#pragma clang diagnostic ignored "-Wpass-failed"
+#define RG_UNROLL(times) RG_PRAGMA(unroll times)
+#else
+#define RG_UNROLL(times)
+#endif
+#if RG_PC || !RG_FPU
+#define RG_UNROLL_LANES
+#else
+#define RG_UNROLL_LANES RG_UNROLL(8)
+#endif
+#if RG_PC || defined(__OPTIMIZE_SIZE__)
+#define RG_UNROLL_FOR_SPEED(times)
+#else
+#define RG_UNROLL_FOR_SPEED(times) RG_UNROLL(times)
+#endif
+
+#define RG_MIN(a, b) ((a) < (b) ? (a) : (b))
+#define RG_MAX(a, b) ((a) > (b) ? (a) : (b))
 
 #if defined(__BYTE_ORDER__) && __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
 #error "Regrow needs a little-endian core."

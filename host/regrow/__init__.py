@@ -9,13 +9,21 @@ if TYPE_CHECKING:
     from .conversion import convert
     from .device import connect
     from .emulation import simulate
+    from .hybrid import Hidden, Leaves
     from .learning import Learning
     from .model import Model, load
+    from .network import Network
+    from .segmentation import SimpleSegmenter as SimpleSegmenter
+    from .upscaling import Upscaler as Upscaler
 
-__all__ = ["Learning", "Model", "RegrowError", "connect", "convert", "load", "simulate"]
+# The two that need extras are left out, so that `import *` works without them.
+__all__ = ["Hidden", "Learning", "Leaves", "Model", "Network", "RegrowError", "connect", "convert", "load", "simulate"]
 
 _HOMES = {
+    "Hidden": "hybrid",
     "Learning": "learning",
+    "Leaves": "hybrid",
+    "Network": "network",
     "Model": "model",
     "SimpleSegmenter": "segmentation",
     "Upscaler": "upscaling",

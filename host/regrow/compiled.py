@@ -1,6 +1,5 @@
 """The emitted C, built for this machine and called through cffi."""
 
-import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,6 +8,8 @@ import numpy as np
 
 from regrow_codegen.description import Description
 from regrow_codegen.emit import emit
+from regrow_codegen.errors import RegrowError
+from regrow_codegen.graph import Interface
 from regrow_codegen.link import Link
 
 from . import toolchain
@@ -18,12 +19,15 @@ from .rows import as_rows
 from .session import Session
 
 LINK = Link(payload=60_000)
+WIDEST = 16384  # row that library.c narrows from doubles
 
 ffi = cffi.FFI()
 ffi.cdef("""
     void library_predict(void *state, const void *rows, bool doubles, size_t count, size_t output_bytes,
                          unsigned left_out, void *out);
     int library_add(void *state, const void *rows, const void *labels, size_t count);
+    void library_layers(void *state, const void *rows, size_t count, const size_t *sizes, void **outputs);
+    void library_push(void *state, bool restart, const void *samples, size_t count, size_t output_bytes, void *out);
     size_t library_exchange(void *state, void *link, const char *frame, size_t size, void *reply);
 """)
 
@@ -33,12 +37,8 @@ class Compiled(Session):
 
     def __init__(self, model: Model) -> None:
         sources = emit(model.program, LINK) | toolchain.shipped("regrow_firmware", "app/library.c")
-        # On Linux, linking no C library saves zig the seconds that it takes to build stubs of one.
-        bare = ("-nostdlib", "-fno-stack-protector") if sys.platform == "linux" else ()
-        flags = ("-O2", "-g0", "-mcpu=baseline", "-shared", "-fPIC", "-fvisibility=hidden", "-ffreestanding", *bare)
-        library = toolchain.build(
-            (*toolchain.ZIG, *flags, "library.c"), sources, ".dll" if sys.platform == "win32" else ".so"
-        )
+        library = toolchain.host_library(sources, "library.c")
+        self._program = model.program
         self._library = ffi.dlopen(str(library))
         link_bytes = LINK.struct(model.program).nbytes
         state, link = (ffi.new("uint64_t[]", size // 8 + 1) for size in (model.program.ram, link_bytes))
@@ -51,11 +51,34 @@ class Compiled(Session):
         super().__init__(Channel(carry), Description.of(model.graph), model)
 
     def _answer(self, X: Any, output_bytes: int, left_out: int = 0) -> np.ndarray:
-        rows = as_rows(self.interface, X, keep_doubles=True)
+        rows = as_rows(self.interface, X, keep_doubles=self.interface.input.size <= WIDEST)
         out = np.empty(len(rows) * (output_bytes or 4), np.uint8)
         given = (ffi.from_buffer(rows), rows.dtype == np.float64, len(rows))
         self._library.library_predict(self._state, *given, output_bytes, left_out, ffi.from_buffer(out))
         return out
+
+    def layer_outputs(self, X: Any) -> list[np.ndarray]:
+        rows, tensors = as_rows(self.interface, X), self._program.graph.tensors[1:]
+        outputs = [np.empty((len(rows), tensor.size), tensor.dtype) for tensor in tensors]
+        sizes, places = [tensor.nbytes for tensor in tensors], list(map(ffi.from_buffer, outputs))
+        self._library.library_layers(self._state, ffi.from_buffer(rows), len(rows), sizes, places)
+        return outputs
+
+    def feed(self, samples: Any, restart: bool = False) -> np.ndarray:
+        """Pushes a sequence's next samples to a recurrent network, and gives its outputs after each."""
+        stream, raw = self._program.stream, self._program.raw_steps
+        if not stream:
+            raise RegrowError(
+                "Only a network that starts with fixed recurrent layers, over steps by features, takes single samples. "
+                "Give whole rows to predict."
+            )
+        sample, output = stream[0].site.inputs[0], (stream if len(stream) == len(raw) else raw)[-1].lowered.output
+        rows = as_rows(Interface(sample, (), False, (), (), (), "outputs", ()), samples)
+        out = np.empty((len(rows), output.size), output.dtype)
+        self._library.library_push(
+            self._state, restart, ffi.from_buffer(rows), len(rows), output.nbytes, ffi.from_buffer(out)
+        )
+        return self._in_real_units(out)
 
     def _add(self, rows: np.ndarray, targets: np.ndarray) -> None:
         check(self._library.library_add(self._state, ffi.from_buffer(rows), ffi.from_buffer(targets), len(rows)))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -106,6 +107,21 @@ def _text_feature(cells: Cells, column: int, note: Note) -> tuple[np.ndarray, tu
     return np.where(codes < 0, np.nan, codes), tuple(known)
 
 
+def read_inputs(file: TableFile, interface: Interface, target: str | None) -> np.ndarray:
+    """A model's rows as the C takes them, from a table or, for tensors, from NumPy's own format."""
+    if Path(file.path).suffix.lower() != ".npy":
+        return Rows(file, interface).inputs(target)
+    try:
+        tensors = np.load(file.path, mmap_mode="r")
+    except (OSError, ValueError, EOFError) as error:
+        raise RegrowError(
+            f"Cannot read {file.path} as a NumPy array of numbers: {error}. Save it with numpy.save."
+        ) from error
+    if not np.size(tensors):
+        raise RegrowError(f"{file.path} has no rows.")
+    return as_rows(interface, tensors)
+
+
 class Rows:
     """A table file for a model that exists. Columns match by name, where both have names."""
 
@@ -116,20 +132,21 @@ class Rows:
     def inputs(self, target: str | None = None) -> np.ndarray:
         """As the C takes them. For a model without names, `target` says which column is no feature."""
         cells, interface, table = self._cells, self._interface, self._cells.table
-        if (interface.named and table.has_header) or None not in find(interface.features, table.names):
+        count = interface.input.size
+        if (interface.named and table.has_header) or None not in find(interface.features or [None], table.names):
             self._columns = _columns(cells, interface.features)
         else:
             skipped = _columns(cells, [target]) if target else []
             self._columns = [column for column, name in enumerate(table.names) if name and column not in skipped]
-            if len(self._columns) != len(interface.features):
+            if len(self._columns) != count:
                 lacking = "The model's features have no names" if table.has_header else "The file has no header"
                 raise RegrowError(
                     f"{lacking}, so columns match by position, but {table.path} has {len(self._columns)} and the model "
-                    f"takes {len(interface.features)}. Name the column of labels with --target, or remove the others."
+                    f"takes {count}. Name the column of labels with --target, or remove the others."
                 )
         columns = [
-            cells.texts(at) if known else cells.numbers(at)
-            for at, known in zip(self._columns, interface.categories, strict=True)
+            np.zeros(len(table.lines)) if index in interface.unread else cells.texts(at) if known else cells.numbers(at)
+            for index, (at, known) in enumerate(zip(self._columns, interface.categories or [()] * count, strict=True))
         ]
         return as_rows(interface, np.stack(columns, axis=1))
 

@@ -45,6 +45,15 @@ def read_factory_data(interface: Interface, data: Any) -> FactoryData:
                 f"factory_data needs one label for each of its {len(rows):,} rows, from {listed(interface.labels)}."
             )
         classes = np.array(found)[which]
+    return _ranged(rows, classes)
+
+
+def with_rows(data: FactoryData, rows: np.ndarray) -> FactoryData:
+    """The same data, after some layers."""
+    return _ranged(rows.astype(np.float64), data.classes)
+
+
+def _ranged(rows: np.ndarray, classes: np.ndarray) -> FactoryData:
     with warnings.catch_warnings(action="ignore"):  # about columns that are all NaN
         least, low, high, most = np.nan_to_num(np.nanquantile(rows, [0, 0.002, 0.998, 1], axis=0))
     reach = np.where(high > low, high - low, np.inf)

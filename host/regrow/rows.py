@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from regrow_codegen.errors import RegrowError
-from regrow_codegen.graph import Interface
+from regrow_codegen.graph import Interface, Tensor
+from regrow_codegen.neural.fixed import rounded
 
 
 def plain(name: object) -> str:
@@ -38,8 +39,11 @@ def find_columns(wanted: Sequence[str], columns: Sequence[Any]) -> list[int]:
 
 
 def as_rows(interface: Interface, X: Any, keep_doubles: bool = False) -> np.ndarray:
-    """A C-ordered matrix of the model's input type. A data frame's columns match by name."""
-    count, dtype = len(interface.features), np.dtype(interface.input.dtype)
+    """A C-ordered matrix of the model's input type. A data frame's columns match by name.
+
+    A quantised input is given in real units, unless X has just that input's type.
+    """
+    count, dtype = interface.input.size, np.dtype(interface.input.dtype)
     if hasattr(X, "iloc") and X.ndim == 2 and interface.named and any(isinstance(name, str) for name in X.columns):
         X = X.iloc[:, find_columns(interface.features, list(X.columns))]
     # An array of numbers holds a text feature as the C takes it: by its position among the categories.
@@ -48,18 +52,22 @@ def as_rows(interface: Interface, X: Any, keep_doubles: bool = False) -> np.ndar
         rows = X.toarray() if hasattr(X, "toarray") else np.asarray(X, None if coded else object)
     except ValueError as error:
         raise RegrowError(f"The rows differ in length. Give {count} values in each.") from error
-    if rows.ndim == 1 and len(rows) in (0, count):
+    if rows.shape in ((0,), (count,)) or (not interface.features and _holds_tensors(rows.shape, interface.input.shape)):
         rows = rows.reshape(-1, count)
     if rows.ndim != 2 or rows.shape[1] != count:
-        raise RegrowError(f"The model takes rows of {count} features, and was given the shape {rows.shape}.")
+        takes = f"{count} features" if interface.features else f"the shape {interface.input.shape}"
+        raise RegrowError(f"The model takes rows of {takes}, and was given the shape {rows.shape}.")
     if rows.dtype.kind not in "biuf":
         rows = np.stack([_numbers(interface, index, rows[:, index]) for index in range(count)], axis=1)
 
-    if dtype.kind != "f" and rows.dtype != dtype:
+    if interface.input.scale and rows.dtype != dtype:
+        _refuse(interface, rows, ~np.isfinite(rows), "for which the network has no answer")
+        rows = quantised(interface.input, rows)
+    elif dtype.kind != "f" and rows.dtype != dtype:
         with np.errstate(invalid="ignore"):
             _refuse(interface, rows, rows.astype(dtype) != rows, f"which input_type {dtype} cannot hold")
-    elif not all(interface.takes_nan) and not np.isfinite([rows.min(initial=0), rows.max(initial=0)]).all():
-        bad = ~np.isfinite(rows) & ~np.array(interface.takes_nan)
+    elif not all(takes_nan := interface.takes_nan or (False,)) and not _all_finite(rows):
+        bad = ~np.isfinite(rows) & ~np.array(takes_nan)
         _refuse(interface, rows, bad, "for which the source model has no answer; put a SimpleImputer in its Pipeline")
     if keep_doubles and dtype.kind == "f" and rows.dtype == np.float64:
         dtype = rows.dtype
@@ -67,16 +75,45 @@ def as_rows(interface: Interface, X: Any, keep_doubles: bool = False) -> np.ndar
         return np.require(rows, dtype, ("C", "A"))
 
 
+def quantised(tensor: Tensor, values: np.ndarray) -> np.ndarray:
+    """Real values as a quantised tensor's steps, rounded as TFLite does. Any others stay as they are."""
+    if not tensor.scale or values.dtype == tensor.dtype:
+        return values
+    limits, steps = np.iinfo(tensor.dtype), rounded(values.astype(np.float32) / np.float32(tensor.scale))
+    return (steps + tensor.zero).clip(limits.min, limits.max).astype(tensor.dtype)
+
+
+def feature_name(interface: Interface, index: int) -> str:
+    return interface.features[index] if interface.features else f"input {index}"
+
+
+def _holds_tensors(given: tuple[int, ...], wanted: tuple[int, ...]) -> bool:
+    """Whether it is one tensor of that shape, or a row of them. Axes of size 1 do not matter."""
+    sizes = [size for size in wanted if size != 1]
+    return sizes in ([size for size in part if size != 1] for part in (given, given[1:]))
+
+
+def _all_finite(rows: np.ndarray) -> bool:
+    """In one quick pass where it can tell: a sum of squares is finite only if all of them are."""
+    flat = rows.ravel("K")
+    with np.errstate(all="ignore"):
+        return rows.dtype.kind != "f" or bool(np.isfinite(flat @ flat) or np.isfinite(flat).all())
+
+
 def _refuse(interface: Interface, rows: np.ndarray, bad: np.ndarray, reason: str) -> None:
     if bad.any():
         row, column = np.unravel_index(bad.argmax(), bad.shape)
-        raise RegrowError(f"Row {row + 1} has {rows[row, column]} for {interface.features[column]!r}, {reason}.")
+        raise RegrowError(
+            f"Row {row + 1} has {rows[row, column]} for {feature_name(interface, int(column))!r}, {reason}."
+        )
 
 
 def _numbers(interface: Interface, index: int, values: np.ndarray) -> np.ndarray:
     import pandas as pd
 
-    name, categories = interface.features[index], interface.categories[index]
+    if index in interface.unread:
+        return np.zeros(len(values))
+    name, categories = feature_name(interface, index), interface.categories[index] if interface.features else ()
     which, distinct = pd.factorize(values.astype(object))
     if not categories:
         try:

@@ -3,7 +3,7 @@
 import struct
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -23,7 +23,7 @@ from .rows import as_rows, listed
 @dataclass(frozen=True)
 class State:
     samples: int
-    learned: bool  # whether learned trees are in service
+    learned: bool  # whether something learned is in service
     busy: bool  # with a training or a save
     spares: tuple[int | str, ...]  # the spare labels that have been claimed
     loaded: str  # what loading the storage gave at boot: "ok", "empty", "stale", "foreign" or "damaged"
@@ -65,11 +65,17 @@ class Session(ABC):
         return np.array(self.labels)
 
     def predict(self, X: Any) -> np.ndarray:
+        """Labels, values, or for a network that has neither, its outputs in real units."""
+        if self.interface.task == "outputs":
+            return self._in_real_units(self.raw_outputs(X))
         return labels.from_c(self.interface, self.labels, self._answer(X, 0).view("<i4"))
 
     def predict_proba(self, X: Any) -> np.ndarray:
         if self.interface.task != "classes":
-            raise RegrowError("Only a classifier has probabilities. Use predict, or for anomalies score_samples.")
+            raise RegrowError(
+                "Only a classifier has probabilities. Use predict, or for anomalies score_samples. "
+                "To read a network's outputs as logits, convert regrow.Network(file, labels=...)."
+            )
         return self._outputs(X)[:, : len(self.labels)].astype(np.float64)
 
     def score_samples(self, X: Any) -> np.ndarray:
@@ -79,8 +85,31 @@ class Session(ABC):
         return -self._outputs(X)[:, 0].astype(np.float64)
 
     def run(self, tensor: Any) -> np.ndarray:
-        """The last layer's raw output for one input."""
-        return self._outputs(np.reshape(tensor, (1, -1)))[0]
+        """The raw output for one raw input, both laid out as in the source file."""
+        source, output, given = self.interface.input, self.interface.output, np.asarray(tensor)
+        raw = replace(self.interface, input=replace(source, scale=0.0), named=False)
+        rows = as_rows(raw, given.reshape(1, -1) if self.interface.features else given)
+        if len(rows) != 1:
+            raise RegrowError(f"run takes one input of the shape {source.shape}, and was given {given.shape}.")
+        return self.raw_outputs(rows).reshape(output.shape) if output else self._outputs(rows)[0]
+
+    def layer_outputs(self, X: Any) -> list[np.ndarray]:
+        """Each layer's raw output, with a row per row."""
+        tensors, rows = transfer.flashed(self).graph.tensors[1:], as_rows(self.interface, X)
+        return [
+            self._answer(rows, tensor.nbytes, len(tensors) - 1 - at).view(tensor.dtype).reshape(len(rows), -1)
+            for at, tensor in enumerate(tensors)
+        ]
+
+    def raw_outputs(self, X: Any) -> np.ndarray:
+        """The tensor that a network's file ends with, a row per row."""
+        output = self.interface.output
+        assert output is not None
+        return self._answer(X, output.nbytes, self.interface.appended).view(output.dtype).reshape(-1, output.size)
+
+    def _in_real_units(self, raw: np.ndarray) -> np.ndarray:
+        output = self.interface.output
+        return (raw.astype(np.float32) - output.zero) * np.float32(output.scale) if output and output.scale else raw
 
     def _outputs(self, X: Any) -> np.ndarray:
         shape, task = self.description.shape, self.interface.task
@@ -159,11 +188,15 @@ class Session(ABC):
         """The model in service, as a fitted scikit-learn estimator."""
         return transfer.read_estimator(self)
 
+    def weights(self) -> list[dict[str, np.ndarray]]:
+        """Of a network that learns: those in service, for each dense or recurrent layer that it ends with."""
+        return transfer.read_weights(self)
+
     def pull(self) -> Model:
         """The model in service as a fixed model, with the samples."""
         return transfer.pull(self)
 
     def push(self, model: Model) -> None:
-        """Puts another model's trees in service, in place of the learned ones."""
+        """Puts another model's trees or weights in service, in place of the learned ones."""
         transfer.push(self, model)
         self._changed()

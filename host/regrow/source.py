@@ -16,6 +16,9 @@ TRUSTED = (
     "lightgbm.basic.Booster",
     "lightgbm.sklearn.LGBM",
     "numpy.dtype",
+    "regrow.hybrid.Hidden",
+    "regrow.hybrid.Leaves",
+    "regrow.network.Network",
     "sklearn._loss.",
     "sklearn.compose._column_transformer.",
     "sklearn.ensemble._hist_gradient_boosting.",
@@ -25,6 +28,7 @@ TRUSTED = (
     "sklearn.metrics._regression.",
     "sklearn.metrics._ranking.",
     "sklearn.model_selection._split.",
+    "sklearn.neural_network._stochastic_optimizers.",
     "sklearn.tree._tree.Tree",
     "xgboost.core.Booster",
     "xgboost.sklearn.XGB",
@@ -42,8 +46,8 @@ class Source:
         if self._estimator is None:
             if not self._data:
                 raise RegrowError(
-                    "The model file holds no source model, because skops could not store it. "
-                    "Compare with the estimator in Python instead."
+                    "The model holds no source to compare with: skops could not store it, or it is a network's "
+                    "file with weights that a device learned. Compare in Python instead."
                 )
             self._estimator = _from_skops(self._data, "The model's source")
         return self._estimator
@@ -51,6 +55,8 @@ class Source:
     @property
     def data(self) -> bytes:
         """Empty for an estimator that skops cannot store: the graph is whole without it."""
+        if self._data is None and self._estimator is None:
+            return b""
         if self._data is None:
             import skops.io
 
@@ -62,15 +68,17 @@ class Source:
 
 
 def read_estimator(path: str | os.PathLike[str], run_its_code: bool = False) -> Any:
-    """The estimator in a skops file, or, if its code may run, in a joblib or pickle file."""
+    """The estimator in an ONNX, TFLite or skops file, or, if its code may run, in a joblib or pickle file."""
+    if Path(path).suffix.lower() in (".onnx", ".tflite"):
+        from .network import Network
+
+        return Network(path).fit()
     data = read_file(path)
     if data.startswith(b"PK"):
         return _from_skops(data, str(path))
-    if Path(path).suffix.lower() in (".onnx", ".tflite"):
-        raise RegrowError(f"{path} is a neural network, and Regrow converts only trees and linear models.")
     if not run_its_code:
         raise RegrowError(
-            f"{path} is not a skops file. Opening a joblib or pickle file runs any code in it; if you trust this one, "
+            f"{path} is not a skops, .onnx or .tflite file. Opening a joblib or pickle file runs any code in it; if you trust this one, "
             "use `regrow convert --run-file-code`. Or save the model with skops.io.dump."
         )
     import joblib

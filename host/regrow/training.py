@@ -1,12 +1,19 @@
 """Fits a factory model on a dataset, and gives it learning that suits the board."""
 
+import warnings
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 from sklearn import ensemble, tree
+from sklearn.compose import make_column_transformer
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.impute import SimpleImputer
 from sklearn.model_selection import train_test_split
+from sklearn.neural_network import MLPClassifier, MLPRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from regrow_codegen.errors import RegrowError
 from regrow_codegen.kinds import InputType
@@ -14,15 +21,16 @@ from regrow_codegen.layers.forest import Layout
 from regrow_codegen.limits import MAX_CLASSES
 
 from .boards import Board
-from .conversion import convert
+from .conversion import convert, finished
 from .dataset import Dataset
 from .firmware import require_fit, shortfall
+from .hybrid import Hidden
 from .learning import Learning
 from .model import Model
-from .planning import with_learning
 from .rows import as_rows
 
 FEWEST_ROWS_TO_SCORE = 25
+MOST_STEPS = 6_000  # in fitting a network
 
 
 @dataclass(frozen=True)
@@ -33,9 +41,48 @@ class Recipe:
     seed: int = 0
     layout: Layout = "auto"
     input_type: InputType = "float32"
+    hidden: tuple[int, ...] = (32,)
+    precision: str = "float32"
 
 
-def estimator_for(recipe: Recipe, classifies: bool) -> Any:
+def fit(recipe: Recipe, data: Dataset, X: Any, y: np.ndarray) -> Any:
+    """X and y are the data's rows and labels, or some of them."""
+    if recipe.kind not in ("mlp", "hybrid"):
+        return _trees(recipe, data.classifies).fit(X, y)
+    front = _preparation(data).fit(X)
+    network = _fit_mlp(recipe, front.transform(X), y, data.classifies)
+    if recipe.kind == "mlp":
+        return make_pipeline(front, network)
+    hidden = Hidden(network)
+    return make_pipeline(front, hidden, _trees(recipe, data.classifies).fit(hidden.transform(front.transform(X)), y))
+
+
+def _preparation(data: Dataset) -> Any:
+    """A network needs features of like size, none missing, and a column per category."""
+    numbers = [SimpleImputer(keep_empty_features=True)] * bool(data.features.isna().any(axis=None)) + [StandardScaler()]
+    texts = np.array([bool(categories) for categories in data.categories])
+    if not texts.any():
+        return make_pipeline(*numbers)
+    encoder = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
+    return make_column_transformer((make_pipeline(*numbers), np.flatnonzero(~texts)), (encoder, np.flatnonzero(texts)))
+
+
+def _fit_mlp(recipe: Recipe, X: np.ndarray, y: np.ndarray, classifies: bool) -> Any:
+    batch = min(len(X), int(np.clip(len(X) // 50, 32, 1024)))
+    kind = MLPClassifier if classifies else MLPRegressor
+    passes = int(np.clip(MOST_STEPS * batch // len(X), 3, 300))
+    network = kind(recipe.hidden, batch_size=batch, learning_rate_init=0.003, max_iter=passes, random_state=recipe.seed)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        if classifies:
+            return network.fit(X, y)
+        # It is fitted on a target of unit size, and its last layer then takes the real one on.
+        centre, size = y.mean(), y.std() or 1.0
+        network.fit(X, (y - centre) / size)
+    network.coefs_[-1], network.intercepts_[-1] = network.coefs_[-1] * size, network.intercepts_[-1] * size + centre
+    return network
+
+
+def _trees(recipe: Recipe, classifies: bool) -> Any:
     suffix = "Classifier" if classifies else "Regressor"
     if recipe.kind == "boosting":
         boosting = getattr(ensemble, f"HistGradientBoosting{suffix}")
@@ -57,7 +104,7 @@ def held_out_score(data: Dataset, recipe: Recipe) -> float | None:
     if len(data.labels) < FEWEST_ROWS_TO_SCORE:
         return None
     X, X_test, y, y_test = train_test_split(data.features, data.labels, test_size=0.2, random_state=recipe.seed)
-    return float(estimator_for(recipe, data.classifies).fit(X, y).score(X_test, y_test))
+    return float(fit(recipe, data, X, y).score(X_test, y_test))
 
 
 def train(data: Dataset, recipe: Recipe, learning: Learning | None, board: Board | None = None) -> Model:
@@ -67,7 +114,7 @@ def train(data: Dataset, recipe: Recipe, learning: Learning | None, board: Board
             f"The column {data.target!r} has {classes:,} different labels, "
             f"and a classifier takes 2 to {MAX_CLASSES:,}. Check --target."
         )
-    estimator = estimator_for(recipe, data.classifies).fit(data.features, data.labels)
+    estimator = fit(recipe, data, data.features, data.labels)
     try:
         return _converted(estimator, data, recipe, learning, board)
     except RegrowError:
@@ -84,9 +131,12 @@ def _converted(estimator: Any, data: Dataset, recipe: Recipe, learning: Learning
         fixed.graph,
         interface=replace(fixed.graph.interface, categories=data.categories, takes_unknown=known, target=data.target),
     )
-    if learning is not None:
-        learning = replace(learning, factory_data=(data.features.to_numpy(), data.labels))
-        graph = with_learning(graph, learning, estimator, True, partial(shortfall, board) if board else None)
+    rows = (data.features.to_numpy(), data.labels)
+    learning = learning and replace(learning, factory_data=rows)
+    calibration = rows if recipe.precision == "int8" else None
+    graph = finished(
+        graph, estimator, recipe.precision, calibration, learning, partial(shortfall, board) if board else None
+    )
     if board:
         require_fit(board, graph)
     return Model(graph, fixed.source)

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from regrow_codegen.errors import RegrowError
-from regrow_codegen.graph import Graph
 from regrow_codegen.layers.forest import Forest
 from regrow_codegen.layers.learner import Learner
+from regrow_codegen.layers.tuner import Tuner
 from regrow_codegen.learning.bank import read_bank, write_bank
+from regrow_codegen.serialise import fingerprint
 
 from .model import Model
 from .model_file import Pulled
@@ -31,7 +32,20 @@ def read_samples(session: "Session") -> tuple[np.ndarray, np.ndarray]:
 
 def read_estimator(session: "Session") -> Any:
     bank = session.channel.read_all(Command.READ_BANK) if session.description.shape else b""
-    return _estimator(session, bank, read_samples(session)) if bank else _flashed(session).source.estimator
+    estimator = _estimator(session, bank, read_samples(session)) if bank else flashed(session).source.estimator
+    if estimator is None:
+        raise RegrowError(
+            "This network came from a file, so no scikit-learn estimator holds it. Use weights() or pull()."
+        )
+    return estimator
+
+
+def read_weights(session: "Session") -> list[dict[str, np.ndarray]]:
+    from .weight_export import named_weights
+
+    if not session.shape.weights:
+        raise RegrowError("This model learns trees, not weights. Use to_sklearn().")
+    return named_weights(_tuner(flashed(session)), session.channel.read_all(Command.READ_BANK))
 
 
 def pull(session: "Session") -> Model:
@@ -39,13 +53,19 @@ def pull(session: "Session") -> Model:
 
     samples = read_samples(session)
     bank = session.channel.read_all(Command.READ_BANK)
-    if bank:
+    if session.shape.weights:
+        from .weight_export import fixed_graph
+
+        model = flashed(session)
+        graph = fixed_graph(model.graph, bank, session.labels)
+        source = Source(_estimator(session, bank, samples)) if bank else model.source
+    elif bank:
         source = Source(_estimator(session, bank, samples))
-        graph = import_estimator(source.estimator, session.shape.input, "auto")
+        graph = import_estimator(source.estimator, session.interface.input.dtype, "auto")
         graph = replace(graph, interface=replace(session.interface, labels=graph.interface.labels))
     else:
-        source = _flashed(session).source
-        graph = Graph.chain(session.interface, _forest(_flashed(session)))
+        source, graph = flashed(session).source, flashed(session).graph
+        graph = replace(graph, layers=(*graph.layers[:-1], _forest(flashed(session))))
     labels = session.labels if session.shape.task == "classes" else ()
     signature, spares = session.description.signature, session.state().spares
     return Model(graph, source, Pulled(signature, np.frombuffer(bank, np.uint8), spares, *samples, labels))
@@ -81,6 +101,12 @@ def _bank_for(session: "Session", model: Model) -> bytes:
             raise RegrowError(
                 f"The model differs from the device's in its {what}, so it cannot be pushed. Flash it instead."
             )
+    if fingerprint(model.graph.layers[:-1]) != (session.description.front or fingerprint(())):
+        raise RegrowError("The model differs from the device's in the layers before its last. Flash it instead.")
+    if shape.weights:
+        from .weight_export import bank_of
+
+        return bank_of(_tuner(model), _tuner(flashed(session)), theirs.labels == mine.labels)
     forest = _forest(model)
     trees = forest.trees
     if shape.task == "anomaly":
@@ -94,31 +120,44 @@ def _bank_for(session: "Session", model: Model) -> bytes:
 
 
 def _forest(model: Model) -> Forest:
-    first = model.graph.layers[0]
-    forest = first.factory if isinstance(first, Learner) else first
-    if len(model.graph.layers) > 1 or not isinstance(forest, Forest) or forest.link in ("softmax", "exp"):
-        raise RegrowError("Only a tree or a forest can be pushed, with no layer before it. Flash this model instead.")
+    last = model.graph.layers[-1]
+    forest = last.factory if isinstance(last, Learner) else last
+    if not isinstance(forest, Forest) or forest.link in ("softmax", "exp"):
+        raise RegrowError("Only a tree or a forest can be pushed in place of trees. Flash this model instead.")
     return forest
 
 
-def _flashed(session: "Session") -> Model:
+def _tuner(model: Model) -> Tuner:
+    if not isinstance(last := model.graph.layers[-1], Tuner):
+        raise RegrowError(
+            "Only a network that learns the same layers can be pushed in place of one. Flash this model instead."
+        )
+    return last
+
+
+def flashed(session: "Session") -> Model:
     if session.model is None:
         raise RegrowError(
-            "This needs the factory's trees, which the board does not send. Use regrow.connect(port, model)."
+            "This needs the factory's model, which the board does not send. Use regrow.connect(port, model)."
         )
     return session.model
 
 
 def _estimator(session: "Session", data: bytes, samples: tuple[np.ndarray, np.ndarray]) -> Any:
+    """None for a network that no estimator can hold."""
     from .estimator_export import export_estimator
+    from .importers.estimators import final_estimator, with_final_estimator
+    from .weight_export import export_mlp
 
-    bank = read_bank(session.shape, data)
-    factory = _forest(_flashed(session)) if bank.factory_weight else None
+    shape, model, interface = session.shape, session.model, session.interface
+    if shape.weights:
+        return export_mlp(flashed(session), data, session.labels)
+    bank = read_bank(shape, data)
+    factory = _forest(flashed(session)) if bank.factory_weight else None
     template = None
-    if (
-        session.model is not None
-        and isinstance(learner := session.model.graph.layers[-1], Learner)
-        and not learner.blend
-    ):
-        template = session.model.source.estimator
-    return export_estimator(bank, session.shape, session.interface, session.labels, factory, template, *samples)
+    if model is not None and isinstance(learner := model.graph.layers[-1], Learner) and not learner.blend:
+        template = final_estimator(model.source.estimator)
+    if not session.description.front:
+        return export_estimator(bank, shape, interface, session.labels, factory, template, *samples)
+    trees = export_estimator(bank, shape, replace(interface, named=False), session.labels, factory, template, *samples)
+    return with_final_estimator(flashed(session).source.estimator, trees)

@@ -9,11 +9,18 @@ import pandas as pd
 
 from regrow_codegen.errors import RegrowError
 
+from . import references
+from .compiled import Compiled
+from .diagnosis import first_differing_layer
+from .importers.estimators import import_estimator
 from .model import Model
+from .network import Network
 from .session import Session
 
 PROBABILITY_TOLERANCE = 1e-4
 VALUE_TOLERANCE = 1e-5  # of the range of the source's answers
+NETWORK_TOLERANCE = 1e-4  # the same for a network, whose sums are in float32
+QUANTISED_MARGIN = 3  # times the largest error that calibration saw
 MOST_EXAMPLES = 5
 
 
@@ -23,40 +30,64 @@ class Verdict:
     disagreements: int
     largest_error: float  # in a probability, a score or a value
     examples: tuple[str, ...]
+    first_layer: str | None = None  # the first whose output differs on those examples
+    labels_changed: int = 0  # by a network's rounding or quantising, within what its outputs may differ by
 
 
 def verify(model: Model, session: Session, rows: np.ndarray) -> Verdict:
     """`rows` are as the C takes them. The source gets those same numbers, so float32 ones and not doubles."""
-    source, task = model.source.estimator, model.graph.interface.task
-    method = {"classes": "predict_proba", "anomaly": "score_samples", "value": "predict"}[task]
+    source, graph, task = model.source.estimator, model.graph, model.graph.interface.task
+    method = {"classes": "predict_proba", "anomaly": "score_samples"}.get(task)
     try:
         with warnings.catch_warnings(action="ignore"):  # about feature names
             given = _as_source_takes(model, rows)
             expected = source.predict(given)
-            expected_detail = expected if task == "value" else getattr(source, method)(given)
+            expected_detail = getattr(source, method)(given) if method else expected
     except (TypeError, ValueError) as refusal:
         raise RegrowError(
             f"The source model refuses these rows, so there is nothing to compare with: {refusal}"
         ) from refusal
     got = session.predict(rows)
-    got_detail = got if task == "value" else getattr(session, method)(rows)
+    got_detail = getattr(session, method)(rows) if method else got
+    if task == "classes" and len(graph.interface.labels) < got_detail.shape[1]:
+        # A model that was pulled has only the classes that the device's trees hold.
+        got_detail = got_detail[:, [session.labels.index(label) for label in graph.interface.labels]]
     error = np.abs(got_detail.reshape(len(rows), -1) - expected_detail.reshape(len(rows), -1)).max(axis=1)
-    if task == "value":
+    allowed = PROBABILITY_TOLERANCE
+    if not method:
         # Few rows span little of the target's range, so their size counts too.
-        wrong = ~(error <= VALUE_TOLERANCE * max(np.ptp(expected), np.abs(expected).max()))
-    else:
-        wrong = (got != expected) | ~(error <= PROBABILITY_TOLERANCE)
+        size = max(np.ptp(expected), np.abs(expected).max())
+        allowed = NETWORK_TOLERANCE * max(size, 1) if graph.neural else VALUE_TOLERANCE * size
+    changed = got != expected if method else np.zeros(len(rows), bool)
+    leeway = QUANTISED_MARGIN * graph.loss.largest_error if graph.loss else 0.0
+    leeway += references.slack(source.reader()) if isinstance(source, Network) else 0.0
+    wrong = ~(error <= allowed + leeway)
+    if not graph.neural:
+        wrong |= changed
+    if leeway and not isinstance(session, Compiled):  # that leeway is the host's, and a board gets none
+        wrong |= (getattr(model.compile(), method or "predict")(rows) != got_detail).reshape(len(rows), -1).any(axis=1)
+    shown = np.flatnonzero(wrong)[:MOST_EXAMPLES]
     examples = tuple(
-        f"row {row + 1}: the C gives {got[row]} and the source {expected[row]}; the outputs differ by {error[row]:.3g}"
-        for row in np.flatnonzero(wrong)[:MOST_EXAMPLES]
+        f"row {row + 1}: "
+        + f"the C gives {got[row]} and the source {expected[row]}; " * (task != "outputs")
+        + f"the outputs differ by {error[row]:.3g}"
+        for row in shown
     )
-    return Verdict(len(rows), int(wrong.sum()), float(error.max()), examples)
+    first = None
+    if examples and session.model is model:
+        with warnings.catch_warnings(action="ignore"):
+            first = first_differing_layer(model, session, rows[shown], _as_source_takes(model, rows[shown]))
+    return Verdict(len(rows), int(wrong.sum()), float(error.max()), examples, first, int((changed & ~wrong).sum()))
 
 
 def _as_source_takes(model: Model, rows: np.ndarray) -> Any:
     interface = model.graph.interface
-    encodes = any(layer.kind == "recode" for layer in model.graph.layers)
-    if not hasattr(model.source.estimator, "steps") or not (interface.named or encodes):
+    source = model.source.estimator
+    if not hasattr(source, "steps"):
+        return rows
+    # `regrow train` gives its Pipeline a text feature's position, and a user's own takes the text.
+    encodes = any(interface.categories) and any(import_estimator(source, "float32", "compact").interface.categories)
+    if not (interface.named or encodes):
         return rows
     frame = pd.DataFrame(rows, columns=list(interface.features) if interface.named else None)
     for index, categories in enumerate(interface.categories if encodes else ()):

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from ..cdata import Table
+from ..cdata import Table, float_bits
 from ..errors import RegrowError
 from ..graph import Layer, Lowered, Site, Tensor
 from ..limits import AUTO_PADDED_BYTES, MAX_BRANCHES_NODES, MAX_PADDED_BYTES, MAX_PADDED_DEPTH
@@ -27,13 +27,15 @@ CODE_PER_SPLIT = 18  # bytes, on Cortex-M
 class Forest(Layer):
     """With the link "shares", leaves hold class shares and are averaged.
 
+    With "leaves", the output is each tree's leaf values, one tree after another.
+
     Otherwise each output owns an equal run of the trees, and its score is `gain` times the sum of its
     base and its leaves. The link turns scores into outputs: "identity", "exp", "softmax" (one score
     stands against zero), or "anomaly" (2 to the power of minus the score).
     """
 
     trees: Trees
-    link: Literal["shares", "identity", "exp", "softmax", "anomaly"] = "shares"
+    link: Literal["shares", "leaves", "identity", "exp", "softmax", "anomaly"] = "shares"
     base: np.ndarray = field(default_factory=lambda: np.zeros(1))
     gain: float = 1.0
     cut: float = 0.0  # a lone sum above it, before the gain, means the second class
@@ -44,6 +46,8 @@ class Forest(Layer):
         values = self.trees.values
         if self.link == "shares":
             sound = (values >= 0).all() and np.allclose(values.sum(axis=1), 1, rtol=0, atol=1e-9)
+        elif self.link == "leaves":
+            sound = self.layout != "branches"
         else:
             sound = values.shape[1] == 1 and self.base.ndim == 1 and self.trees.count % len(self.base) == 0
         if not (sound and np.isfinite(self.base).all() and 0 < self.gain < math.inf and math.isfinite(self.cut)):
@@ -51,9 +55,12 @@ class Forest(Layer):
 
     @property
     def outputs(self) -> int:
-        if self.link == "shares":
-            return self.trees.values.shape[1]
+        if self.link in ("shares", "leaves"):
+            return self.trees.values.shape[1] * (self.trees.count if self.link == "leaves" else 1)
         return max(2, len(self.base)) if self.link == "softmax" else 1
+
+    def output(self, inputs: tuple[Tensor, ...]) -> Tensor:
+        return Tensor("float32", (self.outputs,))
 
     def lower(self, site: Site) -> Lowered:
         if self.trees.feature.max() >= site.inputs[0].size:
@@ -86,13 +93,16 @@ class Forest(Layer):
             leaves.tables.append(Table("bound", bounds, "per tree: the lead that decides after it"))
         tables = tables + leaves.tables if walks else []
         context["walks"] = walks
-        context["lanes"] = layout != "padded" and walks_abreast(trees, site.inputs[0].size)
+        context["lanes"] = layout != "padded" and trees.count > 2 and walks_abreast(trees, site.inputs[0].size)
+        context["rows_abreast"] = (
+            layout == "compact" and vote.mode in ("winner", "float") and walks_abreast(trees, site.inputs[0].size)
+        )
         context["has"] = {table.name for table in tables}
 
         count = f"{trees.count:,} tree{'s' * (trees.count > 1)}"
         return Lowered(
             "layers/forest.c.j2",
-            Tensor("float32", (self.outputs,)),
+            self.output(site.inputs),
             f"{count}, depth {trees.depth}, {(~trees.is_leaf).sum():,} splits, {layout} layout",
             tuple(tables),
             context,
@@ -119,6 +129,9 @@ class Forest(Layer):
     def _lower_vote(self, trees: Trees, leaves: LeafTables, layout: str) -> votes.Vote:
         if self.link == "shares":
             return votes.lower_shares(trees, leaves, layout, self.outputs)
+        if self.link == "leaves":
+            values = float_bits(leaves.values)
+            return votes.Vote("leaves", values, context={"quick_at": leaves.add("quick", values, "its values' bits")})
         if self.link == "identity" and trees.count == 1 and self.gain == 1 and not self.base.any():
             return votes.lower_float(leaves, layout)
         gain = self.gain / math.log(2) if self.link in ("exp", "softmax") else self.gain

@@ -28,6 +28,9 @@ class Linear(Layer):
         if not all(np.isfinite(part).all() for part in (self.centre, self.weights, self.bias)):
             raise RegrowError("The model's weights are not finite. Fit it again.")
 
+    def output(self, inputs: tuple[Tensor, ...]) -> Tensor:
+        return Tensor("float32", (max(len(self.bias), 2 * (self.link == "softmax")),))
+
     def lower(self, site: Site) -> Lowered:
         rows, count = self.weights.shape
         source = site.inputs[0]
@@ -49,10 +52,10 @@ class Linear(Layer):
         power = np.frexp(np.full(rows, size.max()) if self.link == "softmax" else size)[1] - 32
         fixed = np.ldexp(weights, -power[:, None]).round().astype(np.int32)
 
-        outputs = max(rows, 2) if self.link == "softmax" else rows
+        output = self.output(site.inputs)
         return Lowered(
             "layers/linear.c.j2",
-            Tensor("float32", (outputs,)),
+            output,
             f"{count} by {rows} weights" + ", softmax" * (self.link == "softmax"),
             (
                 Table("centre", float_bits(centre) if source.dtype == "float32" else centre, "per input"),
@@ -60,6 +63,6 @@ class Linear(Layer):
                 Table("weights", fixed, "per output; the bias comes last"),
                 Table("power", power.astype(np.int32), "per output: the weights' power of two"),
             ),
-            {"layer": self, "rows": rows, "count": count, "outputs": outputs},
+            {"layer": self, "rows": rows, "count": count, "outputs": output.size},
             scratch=4 * (count + 1),
         )

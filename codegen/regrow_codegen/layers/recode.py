@@ -31,6 +31,9 @@ class Recoding:
 class Recode(Layer):
     columns: tuple[Recoding, ...]
 
+    def output(self, inputs: tuple[Tensor, ...]) -> Tensor:
+        return Tensor("float32", (len(self.columns),))
+
     def lower(self, site: Site) -> Lowered:
         columns = self.columns
         if any(not 0 <= column.source < site.inputs[column.input].size for column in columns):
@@ -40,7 +43,7 @@ class Recode(Layer):
         otherwise = [UNCHANGED if c.otherwise is None else _bits((c.otherwise,))[0] for c in columns]
         return Lowered(
             "layers/recode.c.j2",
-            Tensor("float32", (len(columns),)),
+            self.output(site.inputs),
             f"{sum(not column.is_copy for column in columns)} columns imputed or encoded",
             (
                 Table("source", narrow([column.source for column in columns]), "per column: its input"),

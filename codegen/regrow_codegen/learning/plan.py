@@ -32,7 +32,7 @@ class Blend:
     targets: np.ndarray  # their classes
     low: np.ndarray  # per feature: the range of the factory's data
     high: np.ndarray
-    stances: tuple[
-        tuple[int, ...], ...
-    ]  # per stance of rg_gate.h: an own sample's, a factory tree's, a learned tree's weight
-    review: bool  # whether new trees must beat the factory's on the samples, as rg_review.h checks
+    # Per stance of rg_gate.h. For trees: the weights of an own sample, a factory tree and a learned tree.
+    # For a network: those of an own sample and of a factory sample.
+    stances: tuple[tuple[int, ...], ...]
+    review: bool = False  # whether new trees must beat the factory's on the samples, as rg_review.h checks

@@ -1,4 +1,4 @@
-"""The shape of what a device learns: how its samples are coded, and the bank that holds its trees."""
+"""The shape of what a device learns: how its samples are coded, and the bank that holds its trees or weights."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -25,17 +25,17 @@ class Shape:
     classes: int  # spares included; 1 for the other tasks
     spares: int
     label_bytes: int  # 0 where labels are integers
-    trees: int
-    depth: int
-    record_bytes: int  # of the mixed leaves' shares
-    max_weight: int  # of one learned tree in the vote
-    max_factory_weight: int  # of one factory tree
+    trees: int = 0
+    depth: int = 0
+    record_bytes: int = 0  # of the mixed leaves' shares
+    max_weight: int = 0  # of one learned tree in the vote
+    max_factory_weight: int = 0  # of one factory tree
+    weights: int = 0  # of a network, which has no trees
 
     def __post_init__(self) -> None:
         if not (
             0 <= self.spares < self.classes <= MAX_LEARNED_CLASSES
-            and 0 < self.trees <= MAX_LEARNED_TREES
-            and 0 < self.depth <= MAX_LEARNED_DEPTH
+            and (self.weights > 0 or (0 < self.trees <= MAX_LEARNED_TREES and 0 < self.depth <= MAX_LEARNED_DEPTH))
             and len(self.grid) in (0, self.features)
         ):
             raise ValueError("the learning plan is out of range")
@@ -64,6 +64,12 @@ class Shape:
 
     @cached_property
     def bank(self) -> Struct:
+        if self.weights:
+            parts = (
+                Member("classes", "uint32", (), "that it was trained on"),
+                Member("weights", "float32", (self.weights,)),
+            )
+            return Struct("bank", parts, "Learned weights: each layer's biases, then a row of outputs per input.")
         nodes = (1 << self.depth) - 1
         members = [
             Member("trees", "uint8", (), "in use"),

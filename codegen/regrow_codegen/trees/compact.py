@@ -9,7 +9,7 @@ from .splits import Splits
 
 def walks_abreast(trees: Trees, inputs: int) -> bool:
     """Whether rg_compact_walk_abreast can take the trees, and gains more than keying the row costs it."""
-    return trees.count > 2 and inputs <= 512 and trees.depth > 0 and np.diff(trees.starts).max() < 2**21
+    return inputs <= 512 and trees.depth > 0 and np.diff(trees.starts).max() < 2**21
 
 
 def compact_tables(splits: Splits) -> tuple[list[Table], np.ndarray]:

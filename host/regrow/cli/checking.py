@@ -48,7 +48,7 @@ def verify(
 ) -> None:
     """Compare the C with the model's own library, row by row. Exits with 1 if they differ."""
     from .. import verification
-    from ..dataset import Rows
+    from ..dataset import read_inputs
     from ..device import connect
     from ..emulation import simulate
     from ..model import load
@@ -56,7 +56,7 @@ def verify(
     from ..table import TableFile
 
     loaded = load(model)
-    rows = Rows(TableFile(data, decimal, encoding), loaded.graph.interface).inputs(target)
+    rows = read_inputs(TableFile(data, decimal, encoding), loaded.graph.interface, target)
     place = port or (f"the emulated {board}" if board else "this machine")
     note(f"Replaying {len(rows):,} rows on {place}")
     with contextlib.ExitStack() as stack:
@@ -71,7 +71,10 @@ def verify(
         verdict = verification.verify(loaded, session, rows)
     text = f"{verdict.disagreements:,} disagreements in {verdict.rows:,} rows on {place}; "
     text += f"outputs differ by {verdict.largest_error:.1e} at most"
-    show(asdict(verdict), "\n".join([text, *verdict.examples]), as_json)
+    if verdict.labels_changed:
+        text += f", which changes {verdict.labels_changed:,} labels"
+    first = [f"The first layer that differs is {verdict.first_layer}."] * bool(verdict.first_layer)
+    show(asdict(verdict), "\n".join([text, *verdict.examples, *first]), as_json)
     raise Exit(bool(verdict.disagreements))
 
 

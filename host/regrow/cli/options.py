@@ -20,3 +20,4 @@ Flash = Annotated[
 ]
 Layout = Annotated[str, Option(help="How trees are stored: auto, padded, branches or compact.")]
 InputType = Annotated[str, Option(help="The C type of the inputs: float32, int16, uint8 or int8.")]
+Precision = Annotated[str, Option(help="Of neural layers: float32 or int8.")]

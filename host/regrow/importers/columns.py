@@ -6,14 +6,17 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from regrow_codegen.errors import RegrowError
-from regrow_codegen.graph import Layer
+from regrow_codegen.graph import Tensor
 from regrow_codegen.layers.forest import Forest
 from regrow_codegen.layers.linear import Linear
 from regrow_codegen.layers.recode import Recode, Recoding
 
 from .bisection import largest_where
+from .net import Net, View
+from .operators import scaled
 
 _order = itertools.count()
 
@@ -61,14 +64,28 @@ class Column:
 class Builder:
     """The graph so far, and what has been learned about the model's inputs."""
 
-    def __init__(self, features: int, dtype: str) -> None:
-        self.layers: list[Layer] = []
-        self.reads: list[tuple[int, ...]] = []
+    def __init__(self, source: Tensor) -> None:
+        features = source.size
+        self.net = Net(source)
         self.categories: list[list[str]] = [[] for _ in range(features)]
         self.takes_nan = [True] * features
         self.takes_unknown = [True] * features
-        self.inputs = [Column(Recoding(0, index), np.dtype(dtype)) for index in range(features)]
-        self._sizes = [features]
+        self.read: set[int] = set()  # the features that some layer is given
+        self.inputs = self.columns_of(0, source.dtype)
+
+    def columns_of(self, tensor: int, dtype: DTypeLike) -> list[Column]:
+        held = np.dtype(dtype)
+        return [Column(Recoding(tensor, index), held) for index in range(self.net.nodes[tensor].tensor.size)]
+
+    def floats(self, columns: Sequence[Column]) -> View:
+        """The columns' values in float32, with their steps carried out."""
+        self.refuse_nan(columns)
+        recodings, centres, factors = zip(*map(_affine, columns), strict=True)
+        tensor, places = self._gather(recodings)
+        view = self.net.whole(self.net.in_order(View.of(tensor, np.array(places))), (len(places),))
+        if any(centres) or set(factors) != {1} or self.net.tensor_of(view).dtype != "float32":
+            return scaled(self.net, view, np.array(centres), np.array(factors))
+        return view
 
     def refuse_nan(self, columns: Sequence[Column]) -> None:
         for column in columns:
@@ -80,15 +97,15 @@ class Builder:
         self.refuse_nan(columns)
         recodings, centres, factors = zip(*map(_affine, columns), strict=True)
         tensor, places = self._gather(recodings)
-        centre, weights = np.zeros(self._sizes[tensor]), np.zeros((len(layer.bias), self._sizes[tensor]))
+        size = self.net.nodes[tensor].tensor.size
+        centre, weights = np.zeros(size), np.zeros((len(layer.bias), size))
         own_centres, own_weights = np.array(centres) + layer.centre / factors, layer.weights * factors
         centre[places] = own_centres
         np.add.at(weights.T, places, own_weights.T)
         bias = layer.bias + own_weights @ (centre[places] - own_centres)
-        tensor = self._add(replace(layer, centre=centre, weights=weights, bias=bias), (tensor,), len(bias))
-        return [Column(Recoding(tensor, index), np.dtype(np.float64)) for index in range(len(bias))]
+        return self.columns_of(self.net.add(replace(layer, centre=centre, weights=weights, bias=bias), tensor), float)
 
-    def add_forest(self, layer: Forest, columns: Sequence[Column]) -> None:
+    def add_forest(self, layer: Forest, columns: Sequence[Column]) -> list[Column]:
         """Adds the layer with the columns' steps folded into its thresholds and NaN directions, exactly."""
         trees = layer.trees
         threshold, nan_left = trees.threshold.copy(), trees.nan_left.copy()
@@ -106,21 +123,16 @@ class Builder:
         tensor, sources = self._gather([column.recoding for column in columns])
         feature = np.array([*sources, -1], np.int32)[trees.feature]
         folded = replace(trees, feature=feature, threshold=threshold, nan_left=nan_left)
-        self._add(replace(layer, trees=folded), (tensor,), layer.outputs)
+        return self.columns_of(self.net.add(replace(layer, trees=folded), tensor), np.float32)
 
     def _gather(self, recodings: Sequence[Recoding]) -> tuple[int, list[int]]:
         """A tensor that holds these values, and their places in it. Plain copies need no layer."""
+        self.read.update(recoding.source for recoding in recodings if recoding.input == 0)
         tensors = sorted({recoding.input for recoding in recodings})
         if len(tensors) == 1 and all(recoding.is_copy for recoding in recodings):
             return tensors[0], [recoding.source for recoding in recodings]
         layer = Recode(tuple(replace(recoding, input=tensors.index(recoding.input)) for recoding in recodings))
-        return self._add(layer, tuple(tensors), len(recodings)), list(range(len(recodings)))
-
-    def _add(self, layer: Layer, reads: tuple[int, ...], size: int) -> int:
-        self.layers.append(layer)
-        self.reads.append(reads)
-        self._sizes.append(size)
-        return len(self.layers)
+        return self.net.add(layer, *tensors), list(range(len(recodings)))
 
 
 def _unscale(step: Scaling, places: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
@@ -159,3 +171,13 @@ def _with_fill(recoding: Recoding, fill: float) -> Recoding:
         listed, replacement = (*listed, float("nan")), (*replacement, fill)
     otherwise = None if recoding.otherwise is None else filled(recoding.otherwise)
     return replace(recoding, listed=listed, replacement=replacement, otherwise=otherwise)
+
+
+def narrowed(columns: list[Column]) -> list[Column]:
+    """The rounding to float32 that scikit-learn's trees do first, as one more step to fold."""
+    zeros = np.zeros(len(columns))
+    rounding = Scaling("float32", lambda matrix: matrix.astype(np.float32), np.dtype(float), zeros, zeros + 1)
+    return [
+        column.then(rounding, place, np.dtype(np.float32)) if column.steps and column.dtype != np.float32 else column
+        for place, column in enumerate(columns)
+    ]

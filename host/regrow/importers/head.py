@@ -24,10 +24,14 @@ class Head:
 def task_of(estimator: Any) -> tuple[Task, tuple[Label, ...]]:
     if not hasattr(estimator, "classes_"):
         return "value", ()
-    labels = tuple(label.item() if isinstance(label, np.generic) else label for label in estimator.classes_)
+    return "classes", labels_of(estimator, estimator.classes_)
+
+
+def labels_of(estimator: Any, classes: Any) -> tuple[Label, ...]:
+    labels = tuple(label.item() if isinstance(label, np.generic) else label for label in classes)
     if not all(type(label) in (bool, int, float, str) for label in labels):
         raise refusal(estimator, "labels that are neither numbers nor text", "Fit it on numbers or text.")
-    return "classes", labels
+    return labels
 
 
 def refusal(estimator: object, what: str, way_out: str) -> RegrowError:

@@ -11,12 +11,17 @@ from scipy import sparse
 from sklearn.feature_selection import SelectorMixin
 
 from regrow_codegen.errors import RegrowError
+from regrow_codegen.layers.forest import Forest
 from regrow_codegen.layers.linear import Linear
 from regrow_codegen.layers.recode import Recoding
 
-from .columns import Builder, Column, Filling, Scaling
+from ..hybrid import Hidden, Leaves
+from ..network import Network
+from .columns import Builder, Column, Filling, Scaling, narrowed
 from .encoders import follow_encoder
 from .head import refusal
+from .networks import follow_network
+from .sklearn_trees import import_forest
 
 Columns = list[Column]
 
@@ -26,6 +31,10 @@ def follow(step: Any, columns: Columns, builder: Builder) -> Columns:
     if step is None or (isinstance(step, str) and step == "passthrough"):
         return columns
     name = type(step).__name__
+    if isinstance(step, Hidden | Network):
+        return follow_network(step, columns, builder)
+    if isinstance(step, Leaves):
+        return _leaves(step.fitted, columns, builder)
     if type(step).__module__.startswith("sklearn."):
         if isinstance(step, SelectorMixin):
             return [columns[index] for index in step.get_support(indices=True)]
@@ -117,6 +126,15 @@ def _pca(step: Any, columns: Columns, builder: Builder) -> Columns:
     if step.whiten:
         weights /= np.sqrt(step.explained_variance_).clip(np.finfo(step.explained_variance_.dtype).eps)[:, None]
     return builder.add_linear(Linear(step.mean_.astype(float), weights, np.zeros(len(weights))), columns)
+
+
+def _leaves(forest: Any, columns: Columns, builder: Builder) -> Columns:
+    name = type(forest).__name__
+    if not name.startswith(("DecisionTree", "ExtraTree", "RandomForest")):
+        raise RegrowError(f"Leaves takes a decision tree, a random forest or extra trees, and was given a {name}.")
+    layer = import_forest(forest).layer
+    assert isinstance(layer, Forest)
+    return builder.add_forest(Forest(layer.trees, "leaves"), narrowed(columns))
 
 
 STEPS: dict[str, Callable[[Any, Columns, Builder], Columns]] = {

@@ -1,0 +1,148 @@
+"""What the Thumb-2 kernels share: the loop over output channels, and the rescaling of their sums.
+
+A kernel is called with its inputs in r0, its stream in r1 and its output in r2. The stream holds each run
+of channels' weights and then their rescaling, in the order in which the code reads them.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..cdata import Table
+from .product import Product
+
+SAVE, RETURN = "push {r4-r11, lr}", "pop {r4-r11, pc}"
+MOST_SHIFT = 22  # so that the zero point, shifted up, still fits beside a sum
+MOST_OFFSET = 4095
+
+# Lines for some units of the inputs, given the sums' registers, the units, and whether the sums start here.
+Reduce = Callable[[int, bool], list[str]]
+
+
+@dataclass(frozen=True, eq=False)
+class Rescaling:
+    """output = (high word of 2 * (sum + bias) * multiplier, rounded, + offset) >> shift, per channel."""
+
+    product: Product
+    offset: np.ndarray
+
+    @classmethod
+    def of(cls, product: Product) -> "Rescaling | None":
+        """None if some channel's scale is too odd for this form."""
+        low, high = product.bounds
+        bias, multiplier, shift = product.bias.copy(), product.multiplier.copy(), product.shift.copy()
+        offset = (2 * product.range.zero + 1) << (shift - 1).clip(0, MOST_SHIFT)
+        least, most = product.finish(low), product.finish(high)
+        odd = (shift < 1) | (shift > MOST_SHIFT) | (np.maximum(-low - bias, high + bias) >= 2**30)
+        if (odd & ((most - least > 1) | (high - low >= 2**23))).any():
+            return None
+        # Nearly dead filters have such scales. Their output takes one step at most, which plainer numbers can give.
+        for _ in range(24 * odd.any()):
+            middle = (low + high) >> 1
+            above = product.finish(middle) > least
+            low, high = np.where(above, low, middle), np.where(above, middle, high)
+        bias[odd], multiplier[odd], shift[odd] = (2**24 - 1 - high - (most == least))[odd], 2**30, MOST_SHIFT
+        offset[odd] = (least[odd] - 1) << MOST_SHIFT
+        return cls(replace(product, bias=bias, multiplier=multiplier, shift=shift), offset)
+
+    @property
+    def per_channel(self) -> bool:
+        return self.product.per_channel or bool(np.ptp(self.offset))
+
+    def words(self) -> np.ndarray:
+        """A row per channel, for the stream."""
+        product = self.product
+        columns = (2 * product.bias, product.multiplier, self.offset, product.shift)
+        return np.column_stack(columns if self.per_channel else columns[:1])
+
+    def constants(self, temps: Sequence[str]) -> list[str]:
+        """Comes once before the channels' own lines."""
+        if self.per_channel:
+            return []
+        return [*load(temps[1], self.product.multiplier[0]), *load(temps[2], self.offset[0])]
+
+    def lines(
+        self, sums: Sequence[str], temps: Sequence[str], y: str, channel: int, doubled: str = "lsl #1"
+    ) -> list[str]:
+        """Stores one channel of each pixel. `doubled` is the shift that gives twice a sum."""
+        bias, multiplier, offset, shift = temps[:4]
+        product, limits = self.product, self.product.range
+        lines = [f"ldm r1!, {registers(temps[:4])}" if self.per_channel else f"ldr {bias}, [r1], #4"]
+        lines += [f"add {total}, {bias}, {total}, {doubled}" for total in sums]
+        for pixel, total in enumerate(sums):
+            lines.append(f"smmlar {bias}, {total}, {multiplier}, {offset}")
+            if limits.low < limits.zero:  # halves round away from zero
+                lines.append(f"add {bias}, {bias}, {total}, asr #31")
+            if self.per_channel:
+                lines += [f"asr {bias}, {bias}, {shift}", f"ssat {bias}, #8, {bias}"]
+            else:
+                lines.append(f"ssat {bias}, #8, {bias}, asr #{product.shift[0]}")
+            for limit, condition in ((limits.low, "lt"), (limits.high, "gt")):
+                if limit != (-128 if condition == "lt" else 127):
+                    lines += [f"cmp {bias}, #{limit}", f"it {condition}", f"mov{condition} {bias}, #{limit}"]
+            lines.append(f"strb {bias}, [{y}, #{pixel * product.outputs + channel}]")
+        return lines
+
+
+def registers(names: Sequence[str]) -> str:
+    return "{" + ", ".join(names) + "}"
+
+
+def load(register: str, value: int) -> list[str]:
+    value = int(value) & 0xFFFF_FFFF
+    return [f"movw {register}, #{value & 0xFFFF}", *[f"movt {register}, #{value >> 16}"] * (value > 0xFFFF)]
+
+
+def add(target: str, source: str, value: int, temp: str) -> list[str]:
+    if abs(value) <= MOST_OFFSET:
+        return [f"{'addw' if value >= 0 else 'subw'} {target}, {source}, #{abs(value)}"]
+    return [*load(temp, value), f"add {target}, {source}, {temp}"]
+
+
+def channel_runs(outputs: int, width: int) -> np.ndarray:
+    """The channels of each run. The last run steps back to be whole; if it cannot, it repeats a channel."""
+    starts = np.minimum(np.arange(0, outputs, width), max(outputs - width, 0))
+    return np.minimum(starts[:, None] + np.arange(width), outputs - 1)
+
+
+def stream_table(weights: np.ndarray, rescaling: Rescaling, runs: np.ndarray) -> Table:
+    """`weights` has a row of words per run, and `runs` the channels that it rescales, in that order."""
+    words = np.hstack([weights.astype(np.int64), rescaling.words()[runs].reshape(len(runs), -1)])
+    return Table("stream", words.ravel().astype(np.uint32), "weights and rescaling, as the kernel reads them")
+
+
+def kernel(
+    outputs: int,
+    width: int,
+    units: int,
+    unit_bytes: int,
+    unroll: int,
+    reduce: Reduce,
+    finish: list[str],
+    x: str,
+    temps: Sequence[str],
+) -> tuple[str, ...]:
+    """The whole function. For each run of `width` channels it reduces `units` of input, then finishes them.
+
+    The inputs are read through `x`, which also holds the output's address during `finish`.
+    """
+    a, b = temps[:2]
+    # The stack holds the inputs' start and end, then this run's output and the last run's.
+    lines = [SAVE, *add("r4", "r0", units * unit_bytes, "r4"), *add("r6", "r2", max(outputs - width, 0), "r6")]
+    lines += ["mov r5, r2", "push {r0, r4-r6}", "1:", f"ldr {x}, [sp]"]
+    if units <= 2 * unroll:
+        lines += reduce(units, True)
+    else:
+        size = min(range(unroll // 2, unroll + 1), key=lambda size: (units - 1) % size + 3 * unroll / size)
+        lines += [*reduce((units - 1) % size + 1, True), "2:", *reduce(size, False)]
+        lines += [f"ldr {a}, [sp, #4]", f"cmp {x}, {a}", "bne 2b"]
+    lines += [f"ldr {x}, [sp, #8]", *finish]
+    if outputs > width:
+        lines += [f"ldr {b}, [sp, #12]", f"cmp {x}, {b}"]
+        if outputs % width:
+            lines += ["beq 3f", f"add {x}, {x}, #{width}", f"cmp {x}, {b}", "it hi", f"movhi {x}, {b}"]
+            lines += [f"str {x}, [sp, #8]", "b 1b", "3:"]
+        else:
+            lines += [f"add {x}, {x}, #{width}", f"str {x}, [sp, #8]", "bne 1b"]
+    return (*lines, "add sp, #16", RETURN)
