@@ -1,7 +1,7 @@
 /* The port of 16 MHz ATmega boards: USART0 at 115200 baud, Timer1, and the EEPROM. */
-#include <avr/eeprom.h>
 #include <avr/interrupt.h>
 
+#include "rg_eeprom.h"
 #include "rg_port.h"
 
 void rg_port_start(void) {
@@ -40,24 +40,6 @@ void rg_port_send(void *context, uint8_t byte) {
     UDR0 = byte;
 }
 
-static int storage_read(void *context, uint32_t address, void *data, uint32_t size) {
-    (void)context;
-    eeprom_read_block(data, (const void *)(uintptr_t)address, (size_t)size);
-    return 0;
-}
-
-static int storage_write(void *context, uint32_t address, const void *data, uint32_t size) {
-    (void)context;
-    eeprom_update_block(data, (void *)(uintptr_t)address, (size_t)size);
-    return 0;
-}
-
 void rg_port_storage(rg_storage_t *storage) {
-    storage->context = NULL;
-    storage->read = storage_read;
-    storage->write = storage_write;
-    storage->erase = NULL;
-    storage->size = RG_STORAGE_SIZE;
-    storage->block_size = RG_STORAGE_BLOCK;
-    storage->write_size = RG_STORAGE_WRITE;
+    *storage = (rg_storage_t)RG_EEPROM;
 }

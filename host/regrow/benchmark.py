@@ -12,7 +12,7 @@ from regrow_codegen.layers.forest import Forest
 
 from .boards import Board
 from .device import connect
-from .emulation import powered
+from .emulation import powered, simulate
 from .firmware import build_firmware, require_fit
 from .measuring.counting import Counter, usual_program
 from .measuring.meter import UNITS, Lap, Meter
@@ -74,7 +74,7 @@ def bench(
     `lesson` is rows and their labels as the C takes them. Without `rows`, ones near the thresholds are made up.
     """
     graph = model.graph
-    rows = _made_up_rows(graph) if rows is None else rows
+    rows, lesson = _made_up_rows(graph) if rows is None else rows, lesson if graph.learner else None
     with contextlib.ExitStack() as stack:
         meter: Meter
         if port:
@@ -85,13 +85,16 @@ def bench(
         require_fit(board, graph, guess_code=board.emulator == "unicorn")
         if board.emulator == "unicorn":
             meter = Counter(board, graph)
+        elif board.framework:
+            meter = Timer(stack.enter_context(connect(stack.enter_context(simulate(model, board.name)), model)), board)
+            return _report(model, meter, rows, lesson, board.name, model.program.flash, model.program.ram)
         else:
             # Pull and push make way for measuring the stack, so that whatever fits a board can be measured on it.
             firmware = build_firmware(board, graph, transfer=False, watch_stack=True)
             emulated = stack.enter_context(powered(board, firmware.flash))
             meter = Timer(stack.enter_context(connect(emulated, model)), board)
         image = usual_program(board, graph)
-        return _report(model, meter, rows, lesson if graph.learner else None, board.name, len(image.flash), image.ram)
+        return _report(model, meter, rows, lesson, board.name, len(image.flash), image.ram)
 
 
 def _report(

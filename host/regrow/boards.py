@@ -47,7 +47,7 @@ class Board:
     stack: int  # bytes that the stock firmware needs, apart from what grows with the model
     link_payload: int
     storage: Storage
-    sources: tuple[str, ...] = ()  # from the board's folder, or else from the folder of all boards
+    sources: tuple[str, ...] = ()  # from the board's folder, or else from Regrow's boards/ or firmware/
     origin: int = 0  # the address of the program's flash
     clock_hz: int = 0  # of rg_port_ticks; 0 if the port has no timer
     chip: str = ""
@@ -75,7 +75,10 @@ class Board:
         return self.flash - self.storage.size * (learns and self.storage.in_flash)
 
     def source_paths(self) -> list[Path]:
-        return [own if (own := Path(self.folder, name)).exists() else boards_folder() / name for name in self.sources]
+        homes = (Path(self.folder), boards_folder(), Path(str(files("regrow_firmware"))))
+        return [
+            next((home / name for home in homes if (home / name).exists()), homes[0] / name) for name in self.sources
+        ]
 
 
 def boards_folder() -> Path:

@@ -1,6 +1,7 @@
 """Builds the stock firmware for a board, and says when a model does not fit it."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from regrow_codegen.emit import emit
 from regrow_codegen.errors import RegrowError, require_choice
@@ -106,6 +107,11 @@ def compiler(board: Board, entry: str = "reset") -> list[str]:
 
 def link(board: Board, sources: Mapping[str, str], entry: str, flags: Sequence[str] = ()) -> Image:
     """Compiles every .c file among the sources for the board, keeping only what the entry point reaches."""
+    return read_image(link_file(board, sources, entry, flags), board.origin)
+
+
+def link_file(board: Board, sources: Mapping[str, str], entry: str, flags: Sequence[str] = ()) -> Path:
+    """As `link`, giving the ELF file in the cache."""
     command = [*compiler(board, entry), *definitions(board), *flags]
     command += sorted(name for name in sources if name.endswith(".c"))
-    return read_image(toolchain.build(command, {**sources, **board_files(board, ".ld")}, ".elf"), board.origin)
+    return toolchain.build(command, {**sources, **board_files(board, ".ld")}, ".elf")

@@ -35,3 +35,19 @@ def read_image(path: Path, origin: int = 0) -> Image:
             },
             tuple((segment["p_vaddr"], segment.data()) for segment in loaded),
         )
+
+
+def intel_hex(path: Path) -> str:
+    """What an ELF file puts in flash, in the form that programmers and bootloaders take."""
+    records: list[tuple[int, int, bytes]] = []  # the low half of an address, a type and data
+    with path.open("rb") as file:
+        for segment in ELFFile(file).iter_segments("PT_LOAD"):
+            data, start, at = segment.data(), segment["p_paddr"], 0
+            while at < len(data):
+                high, low = divmod(start + at, 1 << 16)
+                if not at or not low:
+                    records.append((0, 4, high.to_bytes(2)))
+                records.append((low, 0, data[at : at + 16 - low % 16]))
+                at += 16 - low % 16
+    lines = (bytes([len(data), *low.to_bytes(2), kind, *data]) for low, kind, data in [*records, (0, 1, b"")])
+    return "".join(f":{line.hex().upper()}{-sum(line) % 256:02X}\n" for line in lines)

@@ -6,21 +6,18 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from regrow_codegen.emit import emit
 from regrow_codegen.errors import RegrowError
 from regrow_codegen.graph import Graph
-from regrow_codegen.link import Link
 from regrow_codegen.program import lower
 from regrow_codegen.summary import summarise
 
 from . import model_file
 from .files import write_files
+from .packaging import package, write_package
 from .source import Source
 
 if TYPE_CHECKING:
     from .compiled import Compiled
-
-MADE_BY_REGROW = b"made by Regrow"
 
 
 class Model:
@@ -46,16 +43,18 @@ class Model:
         return self.pulled.rows, np.array(labels)[targets] if labels else targets
 
     def emit(
-        self, folder: str | os.PathLike[str], name: str = "model", core: str = "generic", link: bool = False
+        self,
+        folder: str | os.PathLike[str],
+        name: str = "model",
+        core: str = "generic",
+        link: bool = False,
+        format: str = "c",
     ) -> list[Path]:
-        """Writes `<name>.c`, `<name>.h` and the runtime headers that they need. `link` adds the serial link."""
-        files = emit(lower(self.graph, name, core), Link() if link else None)
-        for path in (Path(folder, f"{name}.{suffix}") for suffix in "ch"):
-            if path.is_file() and MADE_BY_REGROW not in path.read_bytes()[:100]:
-                raise RegrowError(f"{path} exists and was not made by Regrow. Choose another name or folder.")
-        contents = {Path(folder, file): text.encode() for file, text in files.items()}
-        write_files(contents)
-        return list(contents)
+        """Writes `<name>.c`, `<name>.h` and the runtime headers that they need. `link` adds the serial link.
+
+        The formats "arduino" and "platformio" make a library of them, and "micropython" a module.
+        """
+        return write_package(Path(folder), package(lower(self.graph, name, core), format, link))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         write_files({Path(path): model_file.pack(model_file.Contents(self.graph, self.pulled), self.source.data)})

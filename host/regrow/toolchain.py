@@ -30,10 +30,11 @@ def shipped(package: str, *paths: str) -> dict[str, str]:
     return {Path(path).name: files(package).joinpath(path).read_text("utf-8") for path in paths}
 
 
-def system_tool(name: str, packages: str) -> str:
+def system_tool(name: str, packages: str, advice: str = "") -> str:
     if path := shutil.which(name):
         return path
-    raise RegrowError(f"This needs {name}, which is not on the PATH. Install it; on Debian: apt install {packages}.")
+    advice = advice or f"on Debian: apt install {packages}"
+    raise RegrowError(f"This needs {name}, which is not on the PATH. Install it; {advice}.")
 
 
 def build(command: Sequence[str], sources: Mapping[str, str], suffix: str) -> Path:

@@ -1,36 +1,26 @@
 """The commands that work with a board, real or emulated."""
 
-import contextlib
-from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option
 
 from .models import refuse_overwriting
 from .options import BoardName, DataFile, Decimal, Encoding, Flash, Json, ModelFile, Output, Port, Target
 from .output import note, show
-
-if TYPE_CHECKING:
-    from ..device import Device
-    from ..model import Model
-
-BOOT_NOTES = {
-    "stale": "The board's stored trees were for another factory model. It kept the samples.",
-    "damaged": "The board's newest stored state was damaged. It went back to the one before, if any.",
-}
+from .reaching import Baud, reached
 
 
 def boards(as_json: Json = False) -> None:
-    """List the boards."""
+    """List the boards, and say for each whether it was emulated, only compiled or not built."""
     from ..boards import all_boards
 
     found = all_boards().values()
-    row = "{:<14}{:<20}{:>11}{:>9}{:>9}  {}".format
+    row = "{:<15}{:<22}{:>10}{:>9}{:>9}  {}".format
     lines = [row("board", "", "flash", "RAM", "storage", "tried")]
     lines += [row(b.name, b.title, f"{b.flash:,}", f"{b.ram:,}", f"{b.storage.size:,}", b.status) for b in found]
-    show({"boards": [asdict(board) for board in found]}, "\n".join(lines), as_json)
+    show({"boards": [asdict(board) | {"tried": board.status} for board in found]}, "\n".join(lines), as_json)
 
 
 def teach(
@@ -38,6 +28,7 @@ def teach(
     data: DataFile,
     board: BoardName = None,
     port: Port = None,
+    baud: Baud = 115_200,
     flash: Flash = None,
     target: Target = None,
     retrain: Annotated[bool, Option(help="Retrain on the board after the rows are sent.")] = True,
@@ -52,7 +43,7 @@ def teach(
 
     loaded = load(model)
     X, y = Rows(TableFile(data, decimal, encoding), loaded.graph.interface).lesson(target, note)
-    with _device(model, loaded, board, port, flash, program=True) as device:
+    with reached(model, loaded, board, port, baud, flash, program=True) as device:
         note(f"Sending {len(X):,} rows")
         device.add_samples(X, y)
         learned = False
@@ -79,6 +70,7 @@ def pull(
     output: Output,
     board: BoardName = None,
     port: Port = None,
+    baud: Baud = 115_200,
     flash: Flash = None,
     sklearn: Annotated[Path | None, Option(help="Also write the scikit-learn estimator, as a skops file.")] = None,
     as_json: Json = False,
@@ -89,7 +81,7 @@ def pull(
 
     for path in filter(None, (output, sklearn)):
         refuse_overwriting(path, model)
-    with _device(model, load(model), board, port, flash, program=False) as device:
+    with reached(model, load(model), board, port, baud, flash, program=False) as device:
         pulled, state = device.pull(), device.state()
     pulled.save(output)
     if sklearn:
@@ -103,13 +95,18 @@ def pull(
 
 
 def push(
-    model: ModelFile, board: BoardName = None, port: Port = None, flash: Flash = None, as_json: Json = False
+    model: ModelFile,
+    board: BoardName = None,
+    port: Port = None,
+    baud: Baud = 115_200,
+    flash: Flash = None,
+    as_json: Json = False,
 ) -> None:
     """Put MODEL's trees in service on a board, without flashing it."""
     from ..model import load
 
     loaded = load(model)
-    with _device(model, loaded, board, port, flash, program=False, check=False) as device:
+    with reached(model, loaded, board, port, baud, flash, program=False, check=False) as device:
         device.push(loaded)
         if device.shape.grid:
             note(f"The board reads inputs in {8 * device.shape.code_bytes} bits, so thresholds lie on its steps.")
@@ -117,50 +114,19 @@ def push(
 
 
 def reset(
-    model: ModelFile, board: BoardName = None, port: Port = None, flash: Flash = None, as_json: Json = False
+    model: ModelFile,
+    board: BoardName = None,
+    port: Port = None,
+    baud: Baud = 115_200,
+    flash: Flash = None,
+    as_json: Json = False,
 ) -> None:
     """Take a board back to its factory model, and wipe its samples."""
     from ..model import load
 
-    with _device(model, load(model), board, port, flash, program=False, check=False) as device:
+    with reached(model, load(model), board, port, baud, flash, program=False, check=False) as device:
         device.reset()
     show({"samples": 0}, "The board is back at its factory model, with its storage wiped.", as_json)
-
-
-@contextlib.contextmanager
-def _device(
-    path: Path,
-    model: "Model",
-    board: str | None,
-    port: str | None,
-    flash: Path | None,
-    program: bool,
-    check: bool = True,
-) -> Iterator["Device"]:
-    """With `program`, an emulated board is flashed with the model first. With `check`, the board must run it."""
-    from regrow_codegen.serialise import fingerprint
-
-    from ..boards import DEFAULT_BOARD, find_board
-    from ..device import connect
-    from ..emulation import simulate
-
-    with contextlib.ExitStack() as stack:
-        if port is None:
-            # Models with the same features share an emulated board, as versions of one product share a real one.
-            name, interface = find_board(board or DEFAULT_BOARD).name, model.graph.interface
-            flash = (
-                flash
-                or path.parent
-                / ".regrow"
-                / f"{name}-{fingerprint((interface.features, interface.task, interface.target)):08x}.flash"
-            )
-            blank = check and not flash.exists()
-            port = stack.enter_context(simulate(model if program or blank else None, name, flash))
-            note(f"Booted the emulated {name}, whose flash is {flash}")
-        device = stack.enter_context(connect(port, model if check else None))
-        if remark := BOOT_NOTES.get(device.state().loaded):
-            note(remark)
-        yield device
 
 
 COMMANDS = (boards, teach, pull, push, reset)

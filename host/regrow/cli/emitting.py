@@ -10,6 +10,13 @@ from regrow_codegen.errors import RegrowError, require_choice
 from .options import BoardName, Json, ModelFile
 from .output import show
 
+NEXT_STEPS = {
+    "c": "Compile {name}.c, and include {name}.h.",
+    "arduino": "Move the folder into your sketchbook's libraries, and open File > Examples > {name}.",
+    "platformio": "Move the folder into your project's lib, and include {name}.h or {name}_arduino.h.",
+    "micropython": "Copy main.py and your processor's {name}.mpy to the board, as `regrow flash` does.",
+}
+
 
 def emit(
     model: ModelFile,
@@ -17,29 +24,30 @@ def emit(
     name: Annotated[str | None, Option(help="The prefix of the C names. By default, the model file's name.")] = None,
     core: Annotated[str | None, Option(help="generic, cortex-m0, cortex-m4, cortex-m55, rv32 or avr.")] = None,
     board: BoardName = None,
-    format: Annotated[str, Option(help="c.")] = "c",
-    link: Annotated[bool, Option("--link", help="Add the serial link, for teach, pull and push.")] = False,
+    format: Annotated[str, Option(help="c (with a CMake file), arduino, platformio or micropython.")] = "c",
+    link: Annotated[bool, Option("--link", help="Add the serial link, for monitor, teach, pull and push.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Write the model as a folder of C files."""
+    """Write the model as a folder of C, an Arduino or PlatformIO library, or a MicroPython module."""
     from regrow_codegen.ctext import model_name_from
 
     from ..boards import find_board
     from ..firmware import require_fit
     from ..model import load
+    from ..packaging import FORMATS
 
-    require_choice("--format", format, ("c",))
+    require_choice("--format", format, FORMATS)
     if core and board:
         raise RegrowError("A board has its own core. Give --core or --board, not both.")
     loaded = load(model)
     if board:
-        require_fit(find_board(board), loaded.graph)
+        require_fit(find_board(board), loaded.graph, guess_code=format == "c" or link)
         core = find_board(board).core
     name = model_name_from(model.stem) if name is None else name
-    files = loaded.emit(output, name, core or "generic", link)
+    files = loaded.emit(output, name, core or "generic", link, format)
     show(
         {"name": name, "files": list(map(str, files))},
-        f"Wrote {len(files)} files to {output}. Compile {name}.c, and include {name}.h.",
+        f"Wrote {len(files)} files to {output}. {NEXT_STEPS[format].format(name=name)}",
         as_json,
     )
 

@@ -23,13 +23,21 @@ def simulate(
     """Flashes the model's stock firmware, powers the board, and gives the port for `regrow.connect`.
 
     Leaving the block cuts the power. The board's memory lasts in the file `flash`, if one is named;
-    with no model, the firmware that is already there boots.
+    with no model, the firmware that is already there boots. For MicroPython, `flash` is a folder.
     """
     found = find_board(board)
     if not found.emulator:
         raise RegrowError(f"{found.name} has no emulator. Plug it in, and give its --port.")
-    with powered(found, build_firmware(found, model.graph).flash if model else None, flash) as port:
-        yield port
+    with tempfile.TemporaryDirectory() as folder:
+        memory = Path(flash or Path(folder, "flash"))
+        if model and found.framework == "micropython":
+            from .micropython import install
+
+            install(memory, model.graph)
+        elif model:
+            program(found, memory, build_firmware(found, model.graph).flash)
+        with powered(found, None, memory) as port:
+            yield port
 
 
 @contextlib.contextmanager
@@ -39,11 +47,17 @@ def powered(board: Board, firmware: bytes | None, flash: str | os.PathLike[str] 
         memory = Path(flash or Path(folder, "flash"))
         if firmware is not None:
             program(board, memory, firmware)
-        elif not memory.is_file() or memory.stat().st_size != board.memory_bytes:
+        elif not _holds_firmware(board, memory):
             raise RegrowError(f"{memory} holds no firmware for {board.name}. Teach the board with a model first.")
         emulator = importlib.import_module("." + board.emulator.replace("unicorn", "virtual"), __name__)
         with emulator.powered(board, memory, listener):
             yield f"socket://127.0.0.1:{listener.getsockname()[1]}"
+
+
+def _holds_firmware(board: Board, memory: Path) -> bool:
+    if board.framework == "micropython":
+        return (memory / "main.py").is_file()
+    return memory.is_file() and memory.stat().st_size == board.memory_bytes
 
 
 def program(board: Board, memory: Path, firmware: bytes) -> None:

@@ -1,0 +1,33 @@
+"""Runs PlatformIO or mpremote, which are an optional extra."""
+
+import importlib.util
+import os
+import subprocess
+import sys
+from collections.abc import Callable, Mapping, Sequence
+
+from regrow_codegen.errors import RegrowError
+
+PYTHON = (sys.executable,)
+
+
+def run_tool(
+    module: str, arguments: Sequence[str], on_line: Callable[[str], None], settings: Mapping[str, str] | None = None
+) -> tuple[bool, str]:
+    """Whether it succeeded, and all that it printed."""
+    if not importlib.util.find_spec(module):
+        raise RegrowError(f"This needs {module}. In Regrow's folder, run: pip install '.[boards]'")
+    lines = []
+    with subprocess.Popen(
+        [*PYTHON, "-m", module, *arguments],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        env={**os.environ, **(settings or {}), "PYTHONUNBUFFERED": "1"},
+        text=True,
+        errors="replace",
+    ) as process:
+        for line in process.stdout or ():
+            lines.append(line)
+            on_line(line.rstrip())
+    return not process.returncode, "".join(lines)
