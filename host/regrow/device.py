@@ -17,7 +17,7 @@ from .model import Model
 from .ports import BAUD, find_port
 from .protocol import Command, Reply, Status
 from .rows import as_rows
-from .serial_channel import MOST_RESTARTS, Restarted, SerialChannel, TooLong
+from .serial_channel import MOST_RESTARTS, Replaced, Restarted, SerialChannel, TooLong
 from .session import Session
 
 SAVE_STEPS = 16  # per request
@@ -51,7 +51,10 @@ class Device(Session):
     channel: SerialChannel
 
     def __init__(self, line: Line, model: Model | None) -> None:
+        self.on_restart = lambda: None
+        self._forgets = False  # whether it was changed, and has no storage
         channel = SerialChannel(line)
+        channel.on_restart = self._restarted
         if model is not None:
             description = Description.of(model.graph)
             if description.signature != channel.greeting.signature:
@@ -119,13 +122,17 @@ class Device(Session):
                         raise
         raise self.channel.keeps_restarting()
 
+    def send_samples(self, rows: np.ndarray, targets: np.ndarray) -> None:
+        """As the C takes them. Nothing is saved."""
+        list(self.ask_rows(Command.ADD, rows, most=len(rows), heads=targets[:, None].view(np.uint8)))
+
     def _add(self, rows: np.ndarray, targets: np.ndarray) -> None:
         if self.state().loaded == "foreign":
             self.channel.ask(Command.SAVE, 1, allowed=(Status.BUSY,))  # refuses now, before any sample is taken
         for _ in range(MOST_RESTARTS):
             wanted = None
             with contextlib.suppress(Restarted), self.channel.unbroken():
-                list(self.ask_rows(Command.ADD, rows, most=len(rows), heads=targets[:, None].view(np.uint8)))
+                self.send_samples(rows, targets)
                 wanted = self.tally()
                 return self._changed()
             if wanted and (found := self.tally()).commit != wanted.commit:
@@ -145,11 +152,12 @@ class Device(Session):
         status = Status.BUSY.value
         while status == Status.BUSY:
             status = self.channel.ask(Command.SAVE, SAVE_STEPS, allowed=(Status.BUSY, Status.REFUSED)).status
-        if status == Status.REFUSED:
-            self.channel.on_restart = self._forgot
+        self._forgets = status == Status.REFUSED
 
-    def _forgot(self) -> None:
-        raise RegrowError("The board has restarted, and has no storage, so it forgot its samples. Teach it again.")
+    def _restarted(self) -> None:
+        self.on_restart()
+        if self._forgets:
+            raise Replaced("The board has restarted, and has no storage, so it forgot its samples. Teach it again.")
 
     def classes_for(self, wanted: Sequence[Any]) -> list[int]:
         def claim() -> list[int]:
@@ -161,8 +169,23 @@ class Device(Session):
 
         return self._whole(claim)
 
-    def retrain(self) -> bool:
-        return self._whole(super().retrain)
+    def retraining(self) -> Iterator[Reply]:
+        """Its steps, each with the ticks that it took. Nothing is saved."""
+        _, status = self.shape, Status.BUSY.value
+        while status == Status.BUSY:
+            reply = self.channel.ask(Command.RETRAIN, self.training_budget, allowed=(Status.BUSY, Status.KEPT))
+            status = reply.status
+            yield reply
+
+    def retrain(self, on_step: Callable[[], None] = lambda: None) -> bool:
+        def work() -> bool:
+            for reply in self.retraining():
+                if reply.status == Status.BUSY:
+                    on_step()
+            self._changed()
+            return reply.status == Status.OK
+
+        return self._whole(work)
 
     def push(self, model: Model) -> None:
         self._whole(lambda: Session.push(self, model))

@@ -27,6 +27,14 @@ class Restarted(RegrowError):
     """The board has restarted, and lost what it had not saved."""
 
 
+class Replaced(RegrowError):
+    """The board has restarted, and its model is no longer the one that the host knew."""
+
+
+class Silent(RegrowError):
+    """The board has stopped answering."""
+
+
 class TooLong(Exception):
     """The request was not carried out, and is longer than the line now carries well."""
 
@@ -37,7 +45,7 @@ class SerialChannel(Channel):
     def __init__(self, line: Line) -> None:
         self.line = line
         self.on_restart = lambda: None
-        self.replug_patience = REPLUG_PATIENCE
+        self.patience, self.replug_patience = PATIENCE, REPLUG_PATIENCE
         self._size = UNLIMITED  # halved by each loss, and slowly regained
         self._sequence = 1  # of the latest request
         self._ping = 0  # pings have the numbers from 128 up
@@ -101,7 +109,7 @@ class SerialChannel(Channel):
         """Carries the request out exactly once, or raises."""
         self._sequence = (self._sequence + 1) % 128
         frame = request_frame(self._sequence, command, argument, data, window)
-        patience = RESET_PATIENCE if command == Command.RESET else PATIENCE
+        patience = RESET_PATIENCE if command == Command.RESET else self.patience
         deadline = time.monotonic() + patience + 40 * len(frame) / self.line.baud
         while True:
             try:
@@ -143,14 +151,14 @@ class SerialChannel(Channel):
                 line.write(request_frame(128 + self._ping, Command.PING))
                 wait = min(1.5 * wait, 1.0)
                 again, damaged = time.monotonic() + wait, line.damaged
-        raise RegrowError(
+        raise Silent(
             f"The board on {line.port} has stopped answering. Check the cable, and reset it: what it saved is intact."
         )
 
     def _greet_again(self) -> None:
         self._sequence = (self._sequence + 1) % 128
         if greet(self.line, self._sequence).signature != self.greeting.signature:
-            raise RegrowError(f"The board on {self.line.port} has restarted with another model. Connect again.")
+            raise Replaced(f"The board on {self.line.port} has restarted with another model. Connect again.")
         self.on_restart()
 
     def _replug(self) -> None:

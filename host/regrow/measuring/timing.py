@@ -41,12 +41,9 @@ class Timer:
         return int(budget / (getattr(lap, self._unit) + per_byte * (self._device.interface.input.nbytes + 50)))
 
     def retrain(self, rows: np.ndarray, targets: np.ndarray) -> tuple[Lap, bool]:
-        device, ticks, status = self._device, 0, Status.BUSY.value
-        list(device.ask_rows(Command.ADD, rows, most=len(rows), heads=targets[:, None].view(np.uint8)))
-        while status == Status.BUSY:
-            reply = device.channel.ask(Command.RETRAIN, device.training_budget, allowed=(Status.BUSY, Status.KEPT))
-            ticks, status = ticks + reply.value, reply.status
-        return self._lap(ticks), status == Status.OK
+        self._device.send_samples(rows, targets)
+        steps = list(self._device.retraining())
+        return self._lap(sum(step.value for step in steps)), steps[-1].status == Status.OK
 
     def _lap(self, ticks: int, stack: int | None = None) -> Lap:
         amount = ticks / self._ticks
