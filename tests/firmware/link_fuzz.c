@@ -1,4 +1,6 @@
 /* Feeds the link noise, and sound frames with random requests in them. */
+#define RG_CLOCK ticks
+#define RG_CLOCK_HZ 1
 #include "harness.h"
 
 static medium_t medium;
@@ -6,6 +8,11 @@ static model_state_t state;
 static model_link_t link;
 static rg_storage_t storage;
 static long replies;
+
+uint32_t ticks(void *context) {
+    (void)context;
+    return (uint32_t)replies;
+}
 
 static void count_reply(void *context, uint8_t byte) {
     (void)context;
@@ -18,7 +25,8 @@ static void feed(void *context, uint8_t byte) {
 
 static void request(uint8_t command, uint32_t argument, const void *data, size_t size) {
     static uint8_t sequence;
-    const uint8_t head[4] = {1, sequence += below(20) != 0, command, 0};
+    const uint8_t head[4] = {1, sequence += below(20) != 0, command,
+                             below(8) ? RG_REQUEST : (uint8_t)below(4)};
     rg_writer_t out = {feed, NULL, 0};
     rg_frame_open(&out);
     rg_frame_put(&out, head, sizeof head);
@@ -52,11 +60,12 @@ int main(void) {
         const uint32_t sparse = below(2);
         for (size_t i = 0; i < size; i++)
             data[i] = (uint8_t)(sparse && below(4) ? 0 : below(sparse ? 3 : 256));
-        const uint8_t command = (uint8_t)(below(2)   ? below(8)
+        const uint8_t command = (uint8_t)(below(2)   ? below(14)
                                           : below(2) ? RG_ADD
                                                      : RG_ADD + below(8));
         if (command != RG_RESET || !below(20))
             request(command, below(2) ? below(300) : 0 - below(300), data, size);
+        model_link_report(&link, link.row, count_reply, NULL);
         if (round % 10 || state.learner.activity) continue;
         teach(&state, 2);
         if (state.learner.live) pushed += push_mutant();

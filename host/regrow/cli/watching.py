@@ -45,7 +45,11 @@ def monitor(
     from ..ports import find_port
     from ..table import TableFile
 
-    found, loaded, sheet = find_board(board or DEFAULT_BOARD), model and load(model), log and Sheet(log)
+    found, loaded, sheet = (
+        find_board(board or DEFAULT_BOARD),
+        load(model) if model else None,
+        Sheet(log) if log else None,
+    )
     rows = Rows(TableFile(data, decimal, encoding), loaded.graph.interface).inputs(target) if data and loaded else None
     emulated = found if loaded and not port and found.emulator else None
     with contextlib.ExitStack() as stack:

@@ -8,6 +8,7 @@ import socket
 import threading
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from regrow_codegen.errors import RegrowError
 from regrow_codegen.graph import Graph
@@ -32,7 +33,7 @@ def powered(board: Board, folder: Path, listener: socket.socket) -> Iterator[Non
     heap = ("-X", f"heapsize={max(8 * board.ram, 1 << 20)}")  # its pointers, and so its objects, are wider
     ours, theirs = socket.socketpair()
     relay = threading.Thread(target=_relay, args=(listener, ours), daemon=True)
-    line = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
+    line: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
     with ours, theirs:
         try:
             with tethered([interpreter, *heap, "main.py"], cwd=folder, env=os.environ | {"MICROPYPATH": ""}, **line):

@@ -17,7 +17,6 @@ from ..packaging import write_package
 from .project import project_files
 from .running import run_tool
 
-# The local platform brings an SCons of its own, which must not end up among the user's packages.
 LOCAL_SETTINGS = {"PLATFORMIO_SETTING_ENABLE_TELEMETRY": "no", "PLATFORMIO_DISABLE_UPGRADE_CHECK": "true"}
 NOISE = re.compile(r"Verbose mode|-{9}|={9}|$")
 
@@ -35,11 +34,7 @@ class Project:
     def run(self, note: Callable[[str], None], upload_to: str | None = None, upload: bool = False) -> None:
         arguments = ["run", "--project-dir", str(self.folder), *["--target", "upload"] * upload]
         arguments += ["--upload-port", upload_to] if upload_to else []
-        settings = {}
-        if self.platform == "local":
-            settings = LOCAL_SETTINGS | {
-                "PLATFORMIO_CORE_DIR": str(platformdirs.user_cache_path("regrow") / "platformio")
-            }
+        settings = LOCAL_SETTINGS | {"PLATFORMIO_CORE_DIR": str(local_core())} if self.platform == "local" else {}
         done, log = run_tool("platformio", arguments, lambda line: None if NOISE.match(line) else note(line), settings)
         if not done:
             raise RegrowError(self._failure(log))
@@ -54,6 +49,11 @@ class Project:
         if "[upload]" in log:
             return f"The upload to {name} failed, as shown above. Check the board and its cable, and try again."
         return f"PlatformIO could not build for {name}, as shown above. The project is in {self.folder}."
+
+
+def local_core() -> Path:
+    """The local platform brings an SCons of its own, which must not end up among the user's packages."""
+    return platformdirs.user_cache_path("regrow") / "platformio"
 
 
 def choose_platform(board: Board, asked: str | None, needs_uploader: bool) -> str:

@@ -43,7 +43,7 @@ def record(watcher: Watcher, sheet: Sheet, wanted: Recording, note: Callable[[st
                 elif not paused and sheet.rows < wanted.count:
                     if not names:
                         names, start = _names(watcher, sheet, wanted, len(event.row)), time.monotonic()
-                    values = row_values(event.row, watcher.device and watcher.device.interface)
+                    values = row_values(event.row, watcher.interface)
                     sheet.add(dict(zip(names, [*values, label], strict=True)))
                     counts[label] += 1
             if not watcher.source and time.monotonic() > start + 2 * greeting.PATIENCE:

@@ -41,7 +41,7 @@ class Monitor:
         self._watcher, self._settings = watcher, settings
         self._controls = Controls(watcher, self._draw)
         self._controls.on_taught = self._log
-        self._view = View(watcher, self._controls, settings.emulated and f"emulated {settings.emulated.name}")
+        self._view = View(watcher, self._controls, f"emulated {settings.emulated.name}" if settings.emulated else None)
         live = sys.stdout.isatty() and not settings.as_json
         self._live = Live(console=Console(), screen=True, auto_refresh=False) if live else None
         self._drawn = self._due = 0.0
@@ -102,7 +102,7 @@ class Monitor:
         return {unit: round(reading.ticks / ticks)}
 
     def _values(self, reading: Reading) -> list[str]:
-        return row_values(reading.row, self._watcher.device and self._watcher.device.interface)
+        return row_values(reading.row, self._watcher.interface)
 
     def _log(self, reading: Reading, label: object = "") -> None:
         """A sample that is taught is logged once more, with its label, so that the log can be a lesson."""

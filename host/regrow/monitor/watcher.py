@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from regrow_codegen.errors import RegrowError
+from regrow_codegen.graph import Interface
 from regrow_codegen.kinds import Label
 
 from .. import greeting
@@ -34,6 +35,7 @@ class Watcher:
         """Without `greet`, a board that prints numbers is sent nothing."""
         self._find, self._baud, self._model, self._greet = find, baud, model, greet
         self.device: Device | None = None
+        self.interface: Interface | None = None  # of the latest board that answered
         self.labels: tuple[Label, ...] = ()
         self.tally: Tally | None = None
         self.learned = False
@@ -128,6 +130,7 @@ class Watcher:
         device.channel.patience, device.channel.replug_patience = PATIENCE, 0
         device.on_restart = self._restarted
         self.device, self.labels, self.tally, self._ever_heard = device, device.interface.labels, None, True
+        self.interface = device.interface
         self.target = device.interface.target or self.target
         if self.source != "text" or self.width == device.interface.input.size:
             self.names, self.width = device.interface.features, device.interface.input.size

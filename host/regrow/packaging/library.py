@@ -40,7 +40,7 @@ def library_files(program: Program, link: bool, for_platformio: bool) -> dict[st
         return files | {
             "library.properties": render("library.properties", program, version=version("regrow"), sentence=sentence)
         }
-    manifest = {"description": sentence, "name": name, "version": version("regrow"), "license": "MIT"}
+    manifest = {"description": sentence, "name": name, "version": version("regrow")}
     everywhere = {"frameworks": "*", "platforms": "*", "headers": [f"{name}.h", f"{name}_arduino.h"]}
     return files | {"library.json": json.dumps(manifest | everywhere, indent=2) + "\n"}
 
