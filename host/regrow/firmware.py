@@ -1,5 +1,6 @@
 """Builds the stock firmware for a board, and says when a model does not fit it."""
 
+import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -14,10 +15,16 @@ from .boards import Board
 from .files import read_file
 from .image import Image, read_image
 
-AVR_FLAGS = ("-mcall-prologues", "-mstrict-X", "-mrelax")  # each saves flash
+AVR_FLAGS = (
+    "-mcall-prologues",
+    "-mstrict-X",
+    "-mrelax",
+    "-fno-move-loop-invariants",
+    "-fno-tree-ter",
+)  # each saves flash
 PORT_RAM = {"avr": 32}  # bytes that a port keeps; 600 for the others
-LEARNING_CODE = {"avr": 29_500}  # bytes in the stock firmware of a model that learns; 50,000 for the others
-FIXED_CODE = 8_000
+# Estimates of the stock firmware's code, in bytes.
+FIXED_CODE, LEARNING_CODE, AVR_LEARNING_CODE, AVR_WIDE_SAMPLES, AVR_DOUBT = 8_000, 50_000, 30_000, 2_500, 4_000
 
 
 def stack_bytes(board: Board, program: Program) -> int:
@@ -35,20 +42,34 @@ def shortfall(board: Board, graph: Graph, image: Image | None = None, guess_code
     if image:
         flash, ram = len(image.flash), image.ram
     else:
-        flash = program.flash + guess_code * (LEARNING_CODE.get(board.core, 50_000) if learner else FIXED_CODE)
+        flash = program.flash + guess_code * _code_bytes(board, graph)
         ram = program.ram + Link(board.link_payload).struct(program).nbytes + PORT_RAM.get(board.core, 600)
         ram += board.storage.size if learner and board.qemu and board.qemu.stand_in else 0
     storage = learner.shape.storage_bytes(board.storage.block, board.storage.write) if learner else 0
-    lacks = [
-        f"{needed:,} bytes of {what} where {board.name} has {has:,}"
-        for what, needed, has in (
-            ("flash", flash, board.program_flash(learner is not None)),
-            ("RAM", ram + stack_bytes(board, program), board.ram),
-            ("storage", storage, board.storage.size),
-        )
+    room = board.program_flash(learner is not None)
+    needs = {
+        "flash": (flash, room),
+        "RAM": (ram + stack_bytes(board, program), board.ram),
+        "storage": (storage, board.storage.size),
+    }
+    lacks = {
+        what: f"{needed:,} bytes of {what} where {board.name} has {has:,}"
+        for what, (needed, has) in needs.items()
         if needed > has
-    ]
-    return " and ".join(lacks) or None
+    }
+    # A model that learns all but fills an Uno, and there the compiler decides.
+    close = guess_code and not image and abs(flash - room) < AVR_DOUBT and set(lacks) <= {"flash"}
+    if close and board.core == "avr" and not board.framework and shutil.which("avr-gcc"):
+        return shortfall(board, graph, link(board, firmware_sources(board, graph), "reset"))
+    return " and ".join(lacks.values()) or None
+
+
+def _code_bytes(board: Board, graph: Graph) -> int:
+    if not graph.learner:
+        return FIXED_CODE
+    if board.core != "avr":
+        return LEARNING_CODE
+    return AVR_LEARNING_CODE + AVR_WIDE_SAMPLES * (graph.learner.shape.code != "uint8")
 
 
 def require_fit(board: Board, graph: Graph, image: Image | None = None, guess_code: bool = True) -> None:

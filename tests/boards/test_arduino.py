@@ -25,7 +25,8 @@ TREE = DecisionTreeClassifier(max_depth=4, random_state=0).fit(X, y)
 MODEL = regrow.convert(TREE, learning=regrow.Learning(16, strategy="replace"))
 AT_REST = TREE.predict(np.zeros((1, 4)))[0]  # simavr's analogue pins read 0
 CORES = ("/usr/share/arduino/hardware", "/usr/share/arduino-builder")
-UNO = find_board("uno")
+MEGA_NAME = "mega:cpu=atmega2560"  # an Uno has no room for learning, the link and the Arduino core together
+UNO, MEGA = find_board("uno"), find_board("mega2560")
 # A second tab for the sketch, which presses the button of the pin that the host sends, by driving that low.
 FINGER = "void serialEvent() { int pin = Serial.read(); digitalWrite(pin & 15, pin >> 4); pinMode(pin & 15, OUTPUT); }"
 
@@ -37,7 +38,7 @@ def libraries(tmp_path_factory):
     return folder
 
 
-def build(sketch, libraries, *defines):
+def build(sketch, libraries, board="uno", *defines):
     need_simavr()
     builder, out = tool("arduino-builder"), libraries.parent / "build" / sketch.name
     if not Path(CORES[0], "arduino", "avr").is_dir():
@@ -46,7 +47,7 @@ def build(sketch, libraries, *defines):
     flags = " ".join(defines)
     log = run(
         *(builder, "-compile", "-warnings", "all", "-hardware", CORES[0], "-hardware", CORES[1], "-tools", "/usr/bin"),
-        *("-libraries", libraries, "-fqbn", "arduino:avr:uno", "-build-path", out),
+        *("-libraries", libraries, "-fqbn", f"arduino:avr:{board}", "-build-path", out),
         *("-prefs", f"compiler.cpp.extra_flags=-DDECIMAL_DIG=__DECIMAL_DIG__ {flags}"),
         *("-prefs", f"compiler.c.extra_flags={flags}", sketch / f"{sketch.name}.ino"),
     )
@@ -81,15 +82,15 @@ def test_the_learning_sketch_learns_from_a_button_and_remembers(libraries, tmp_p
 
 
 def test_the_monitor_sketch_is_watched_taught_and_recorded(libraries, tmp_path):
-    firmware, flash = build(libraries / "gesture/examples/Monitor", libraries), tmp_path / "flash"
-    with powered(UNO, firmware, flash) as port:
+    firmware, flash = build(libraries / "gesture/examples/Monitor", libraries, MEGA_NAME), tmp_path / "flash"
+    with powered(MEGA, firmware, flash) as port:
         command("record", "--port", port, "--label", "still", "--count", 3, "-o", tmp_path / "rows.csv")
         with regrow.connect(port, MODEL) as device:
             assert_agrees(device, TREE, X[:20])
             device.add_samples(X[:3], ["run"] * 3)
             assert device.retrain()
     assert pd.read_csv(tmp_path / "rows.csv").values.tolist() == [[0, 0, 0, 0, "still"]] * 3
-    with Wire(None, "uno", flash=flash) as wire:
+    with Wire(None, "mega2560", flash=flash) as wire:
         wire.reset_at(Command.WATCH, after=1, unplug=True)
         done = regrow_command("monitor", "--port", wire.port, "--seconds", 3, "--json")
     events = [json.loads(line) for line in done.stdout.splitlines()]
@@ -110,11 +111,11 @@ def test_the_stock_firmware_runs_on_the_arduino_port(libraries, tmp_path):
     sources |= toolchain.shipped("regrow_firmware", "arduino/rg_eeprom.h") | {"Stock.ino": ""}
     for name, text in sources.items():
         (sketch / name).write_text(text)
-    firmware = build(sketch, libraries, "-DRG_CLOCK=rg_port_ticks", "-DRG_CLOCK_HZ=1000000")
-    with powered(UNO, firmware, tmp_path / "flash") as port, regrow.connect(port, MODEL) as device:
+    firmware = build(sketch, libraries, MEGA_NAME, "-DRG_CLOCK=rg_port_ticks", "-DRG_CLOCK_HZ=1000000")
+    with powered(MEGA, firmware, tmp_path / "flash") as port, regrow.connect(port, MODEL) as device:
         assert_agrees(device, TREE, X[:20])
         device.add_samples(X[:16], y[:16])
-    with powered(UNO, None, tmp_path / "flash") as port, regrow.connect(port) as device:
+    with powered(MEGA, None, tmp_path / "flash") as port, regrow.connect(port) as device:
         np.testing.assert_equal(device.samples(), (X[:16], y[:16]))
 
 
@@ -128,3 +129,12 @@ def test_emitting_again_keeps_an_edited_sketch_and_refuses_anothers_library(tmp_
     (tmp_path / "library.properties").write_text("name=Servo")
     with pytest.raises(regrow.RegrowError, match="not made by Regrow"):
         MODEL.emit(tmp_path, format="arduino")
+
+
+def test_emitting_for_an_uno_says_when_the_link_leaves_no_room(tmp_path):
+    need_simavr()
+    MODEL.save(tmp_path / "m.regrow")
+    emit = ("emit", tmp_path / "m.regrow", "-o", tmp_path / "out", "--format", "arduino", "--board", "uno")
+    with pytest.raises(regrow.RegrowError, match=r"too big.*flash"):
+        command(*emit, "--link")
+    assert "sketchbook" in command(*emit)

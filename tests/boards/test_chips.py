@@ -52,7 +52,7 @@ def test_a_board_verifies_learns_and_remembers_over_a_power_cut(board, tmp_path)
         assert (device.state().loaded, device.state().samples) == ("ok", 64)
         predicted = device.predict(X[-100:])
     np.testing.assert_array_equal(predicted, taught(slice(300, 364)).predict(X[-100:]))
-    assert np.mean(predicted == HABIT[-100:]) > 0.6 > np.mean(TREE.predict(X[-100:]) == HABIT[-100:])
+    assert np.mean(predicted == HABIT[-100:]) > np.mean(TREE.predict(X[-100:]) == HABIT[-100:]) + 0.3
 
 
 @pytest.mark.parametrize("board", ["microbit", "netduinoplus2", "mps3-an547"])

@@ -61,7 +61,8 @@ def test_wrong_lengths_and_types_raise(tmp_path):
 x = X[0]
 result = [refusal(model.predict, bad) for bad in (x[1:], x + [1], array("f", x[1:]), [], b"")]
 result += [refusal(model.predict, bad) for bad in (None, 3, "abcdefgh", ["1"] * 8, [None] * 8, [[1]] * 8, {})]
-result += [refusal(model.predict), refusal(model.add_sample, x), refusal(model.add_sample, x, 1), refusal(model.save, 1)]
+result += [refusal(model.predict), refusal(model.add_sample, x), refusal(model.add_sample, x, 1)]
+result += [refusal(model.save, 1)]
 result += [refusal(model.add_sample, [float("inf")] * 8, "run"), refusal(model.add_sample, x, "x" * 99)]
 result += [refusal(model.save, "no/such/folder"), model.sample_count()]"""
     expected = ["ValueError"] * 5 + ["TypeError"] * 11 + ["ValueError"] * 2 + ["OSError", 0]
@@ -107,7 +108,8 @@ def test_integers_out_of_range_are_refused_and_anothers_file_is_kept(tmp_path):
     code = """
 model.add_sample(X[0], -7)
 result = [refusal(model.predict, [bad, 0, 0]) for bad in (128, -129, 2**32 + 1, 2**64 + 1, 1.5)]
-result += [model.load("saved"), refusal(model.save, "saved"), model.labels(), [model.predict(array("b", x)) for x in X]]"""
+result += [model.load("saved"), refusal(model.save, "saved"), model.labels()]
+result += [[model.predict(array("b", x)) for x in X]]"""
     expected = [*["ValueError"] * 4, "TypeError", "foreign", "OSError", [-7, 993, 1993], forest.predict(rows).tolist()]
     assert script(model, tmp_path, rows, code) == expected
     assert (tmp_path / "saved").read_bytes() == before

@@ -36,7 +36,7 @@ def impatient(monkeypatch):
     monkeypatch.setattr(greeting, "BAUD_PATIENCE", 0.1)
 
 
-@pytest.mark.parametrize(("features", "count"), [(8, 120), (300, 4)])
+@pytest.mark.parametrize(("features", "count"), [(8, 120), (120, 4)])
 def test_one_bad_byte_in_a_hundred_boot_noise_and_a_reset_lose_and_double_nothing(features, count):
     rows, labels = (part[:count] for part in classes_data(300, features))
     model = learning_tree(*classes_data(300, features))

@@ -1,5 +1,6 @@
 """The command that writes a model's sources."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -10,6 +11,8 @@ from regrow_codegen.errors import RegrowError, require_choice
 from .options import BoardName, Json, ModelFile
 from .output import show
 
+# Bytes of AVR flash: what a sketch takes beyond the stock firmware, and what it saves without the link.
+ARDUINO_CODE, LINK_CODE = 4_600, 5_200
 NEXT_STEPS = {
     "c": "Compile {name}.c, and include {name}.h.",
     "arduino": "Move the folder into your sketchbook's libraries, and open File > Examples > {name}.",
@@ -41,8 +44,11 @@ def emit(
         raise RegrowError("A board has its own core. Give --core or --board, not both.")
     loaded = load(model)
     if board:
-        require_fit(find_board(board), loaded.graph, guess_code=format == "c" or link)
-        core = find_board(board).core
+        found = find_board(board)
+        if format == "arduino" and found.core == "avr":
+            found = replace(found, flash=found.flash - ARDUINO_CODE + LINK_CODE * (not link))
+        require_fit(found, loaded.graph)
+        core = found.core
     name = model_name_from(model.stem) if name is None else name
     files = loaded.emit(output, name, core or "generic", link, format)
     show(
