@@ -1,5 +1,5 @@
 /* Feeds the link noise, and sound frames with random requests in them. */
-#define RG_CLOCK ticks
+#define RG_CLOCK read_clock
 #define RG_CLOCK_HZ 1
 #include "harness.h"
 
@@ -9,7 +9,7 @@ static model_link_t link;
 static rg_storage_t storage;
 static long replies;
 
-uint32_t ticks(void *context) {
+uint32_t read_clock(void *context) {
     (void)context;
     return (uint32_t)replies;
 }

@@ -151,7 +151,7 @@ def test_convert_takes_skops_and_runs_a_pickle_only_when_told_to(folder):
         ("predict factory.csv user.csv", "not a Regrow model"),
         ("predict m.regrow nothing.csv", "Cannot read nothing.csv"),
         ("emit m.regrow -o out --board uno", "too big for the board"),
-        ("verify m.regrow user.csv --board pico", "choose one of"),
+        ("verify m.regrow user.csv --board teensy", "choose one of"),
     ],
 )
 def test_a_mistake_gets_one_message_and_changes_no_file(folder, arguments, cause):
