@@ -145,7 +145,7 @@ def _store_channels(
 class CpuStages(threading.local):
     """Each thread has its own planes, and a result lasts until the same stage runs again."""
 
-    tile = (48, 1024)
+    tile = (96, 1280)
 
     def __init__(self) -> None:
         self._buffers: dict[str, np.ndarray] = {}

@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 MAX_THREADS = 256
-_WORTH_A_THREAD = 16_384  # pixels
+_WORTH_A_THREAD, _WORTH_A_TILE = 16_384, 49_152  # pixels
 
 
 class Box(NamedTuple):
@@ -45,9 +45,10 @@ def cut(shape: tuple[int, ...], most: tuple[int, int], threads: int = 1) -> list
     height, width = shape[:2]
     columns = -(-width // most[1])
     rows = -(-height // (most[0] * most[1] // -(-width // columns)))
-    threads = max(1, min(threads, height * width // _WORTH_A_THREAD))
-    if threads > 1 and rows * columns < 2 * threads:  # two each, since some tiles are quicker than others
-        rows = min(height, -(-2 * threads // columns))
+    threads = min(threads, height * width // _WORTH_A_THREAD)
+    if threads > 1:  # some tiles are quicker than others, but each costs the threads some waiting for the GIL
+        each = min(4, max(1, height * width // (threads * _WORTH_A_TILE)))
+        rows = min(height, max(rows, -(-each * threads // columns)))
     down, across = (
         [side * at // count for at in range(count + 1)] for side, count in ((height, rows), (width, columns))
     )
