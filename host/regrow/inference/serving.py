@@ -132,6 +132,9 @@ class Server:
             raise RegrowError(
                 f"Cannot listen on {self.host}:{self.port}: {cause}. Choose another --host or --port."
             ) from error
+        # cheroot leaves this out for port 0, and a restart on the port that it took would then be refused.
+        assert self._server.socket
+        self._server.socket.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         self.port = int(self._server.bind_addr[1])
         self._thread.start()
         return self

@@ -84,12 +84,17 @@ class OutputLayout:
         return dtype(last) - lead
 
 
+def takes_pictures(tensor: Tensor) -> bool:
+    batch, shape = tensor.shape[:-3], tensor.shape[-3:]
+    return len(shape) == 3 and batch in ((), (1,), (None,)) and bool({shape[0], shape[2]} & {1, 3})
+
+
 def input_layout(tensor: Tensor, size: tuple[int, int] | None, model: str) -> InputLayout:
     """`size` is the width and height, for a model that leaves them open."""
+    if not takes_pictures(tensor):
+        raise RegrowError(f"{model} is not a segmenter: its input {tensor} is not one picture. Use another model.")
     batch, shape = tensor.shape[:-3], tensor.shape[-3:]
-    planar = len(shape) == 3 and shape[2] not in (1, 3)
-    if len(shape) < 3 or batch not in ((), (1,), (None,)) or shape[0 if planar else 2] not in (1, 3):
-        raise RegrowError(f"{model} is not a segmenter: its input {tensor} is not one RGB or grey picture.")
+    planar = shape[2] not in (1, 3)
     channels, rows, columns = shape if planar else (shape[2], *shape[:2])
     if size is not None and (len(size) != 2 or not all(isinstance(side, int) and side > 0 for side in size)):
         raise RegrowError(f"size is {size!r}; give a width and a height in pixels.")

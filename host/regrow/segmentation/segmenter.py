@@ -6,18 +6,17 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 
-import cv2
 import numpy as np
 from PIL import Image, ImageOps
 
 from regrow_codegen.errors import RegrowError
 
-from ..inference.engine import Engine, open_engine
+from ..inference.engine import open_engine
 from ..pictures import Picture, read_picture
+from .feed import Feed, read_metadata
 from .labels import MAX_CLASSES, Labels, fit_labels, read_labels
 from .layout import input_layout, output_layout
-from .metadata import Metadata, from_onnx
-from .normalisation import Values, chosen_normalisation, pixel_table
+from .normalisation import Values, chosen_normalisation
 from .palette import packed_colours
 from .result import Segmentation
 
@@ -63,12 +62,8 @@ class SimpleSegmenter:
         engine.allocate(self.input.shape)
         sinks = [replace(sink, shape=values.shape) for sink, values in zip(engine.outputs, engine.run(), strict=True)]
         self.output = output_layout(sinks, self.input, output, kind, model)
-        self.metadata = _read_metadata(engine, self.output.index)
-        self._bgr = bgr or self.metadata.bgr
-        table = pixel_table(source, self.input.channels, chosen, self.metadata.normalisation, model)
-        self._table = table.reshape(256, 1, -1)
-        self._resized = np.empty((self.input.height, self.input.width, 3), np.uint8)
-        self._normalised = np.empty((self.input.height, self.input.width, self.input.channels), table.dtype)
+        self.metadata = read_metadata(engine, self.output.index)
+        self._feed = Feed(engine, self.input, self.metadata, chosen, bgr)
 
         # A first picture shows what one plane of floats holds, and refuses a depth map now rather than later.
         self._infer(np.random.default_rng(0).integers(256, size=(6, 6, 3), dtype=np.uint8))
@@ -91,24 +86,11 @@ class SimpleSegmenter:
     def tensor(self, photo: Photo) -> np.ndarray:
         """A copy of what the model is given for this photo."""
         with self._lock:
-            self._fill(as_rgb(photo))
+            self._feed.fill(as_rgb(photo))
             return self._engine.input.copy()
 
-    def _fill(self, rgb: np.ndarray) -> None:
-        # The exact form rounds alike on every processor; a quantised model's mask moves with the last bit.
-        size = self.input.width, self.input.height
-        small = cv2.resize(rgb, size, self._resized, interpolation=cv2.INTER_LINEAR_EXACT)
-        if self.input.channels == 1 or self._bgr:
-            small = cv2.cvtColor(small, cv2.COLOR_RGB2GRAY if self.input.channels == 1 else cv2.COLOR_RGB2BGR)
-        pixels = self.input.pixels(self._engine.input)
-        if not self.input.planar:
-            cv2.LUT(small, self._table, pixels)
-        else:
-            cv2.LUT(small, self._table, self._normalised)
-            pixels[:] = self._normalised
-
     def _infer(self, rgb: np.ndarray) -> tuple[np.ndarray, float]:
-        self._fill(rgb)
+        self._feed.fill(rgb)
         start = time.perf_counter()
         values = self._engine.run()[self.output.index]
         seconds = time.perf_counter() - start
@@ -131,16 +113,3 @@ def as_rgb(photo: Photo) -> np.ndarray:
             f"The photo is {photo.dtype} of shape {photo.shape}. Give uint8 pixels, height x width x RGB, RGBA or grey."
         )
     return Picture(np.ascontiguousarray(pixels)).rgb()
-
-
-def _read_metadata(engine: Engine, output: int) -> Metadata:
-    try:
-        if not engine.content:
-            return from_onnx(engine.properties)
-        from .tflite_metadata import from_tflite
-
-        return from_tflite(engine.content, output)
-    except RegrowError:
-        raise
-    except Exception as error:  # FlatBuffers, zip and JSON each raise their own
-        raise RegrowError(f"The metadata of {engine.path} is damaged ({error}). Copy the file again.") from error

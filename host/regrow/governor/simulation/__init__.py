@@ -1,0 +1,1 @@
+"""A simulated phone, the scenarios that it meets, and the policies that it compares. Nothing here is measured."""
