@@ -1,12 +1,7 @@
 /* The functions of a model's MicroPython module. RG_FUNCTIONS lists them, each with the fewest and
- * the most arguments that it takes. */
+ * the most arguments that it takes. It follows rg_objects.h and, if the model learns, rg_file.h. */
 #ifndef RG_MODULE_H
 #define RG_MODULE_H
-
-#include "rg_objects.h"
-#if RG_LEARNS
-#include "rg_file.h"
-#endif
 
 #define RG_FUNCTION(name)                                                                          \
     static mp_obj_t rg_offered_##name(__attribute__((unused)) size_t count,                        \

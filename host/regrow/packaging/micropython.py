@@ -60,7 +60,7 @@ def native_modules(program: Program, arches: Iterable[str]) -> dict[str, bytes]:
     sources |= toolchain.shipped("regrow_firmware", "micropython/rg_dynamic.h", "micropython/native.ld")
     # The module defines the model's own state, in the memory that the loader gives it.
     sources[f"{name}.c"] = sources[f"{name}.c"].replace(f"static {name}_state_t {name}_state;", "")
-    used = {qstr for file, text in sources.items() if file[:3] == "rg_" for qstr in re.findall(r"MP_QSTR_(\w+)", text)}
+    used = set(re.findall(r"MP_QSTR_(\w+)", _glue(program)))
     qstrs = list(dict.fromkeys([name, "FEATURES", *sorted(used)]))
     sources[f"{name}_module.c"] = _module(program, qstrs)
 
@@ -74,8 +74,12 @@ def native_modules(program: Program, arches: Iterable[str]) -> dict[str, bytes]:
 def _sources(program: Program) -> dict[str, str]:
     if keyword.iskeyword(program.name) or TAKEN.fullmatch(program.name):
         raise RegrowError(f"In MicroPython the name {program.name!r} is taken. Choose another, with --name.")
-    glue = (f"micropython/rg_{part}.h" for part in ("objects", "file", "module"))
-    return emit(program, LINK) | toolchain.shipped("regrow_firmware", *glue)
+    return emit(program, LINK)
+
+
+def _glue(program: Program) -> str:
+    parts = ("objects", "file", "module") if program.graph.learner else ("objects", "module")
+    return "\n".join(toolchain.shipped("regrow_firmware", *(f"micropython/rg_{part}.h" for part in parts)).values())
 
 
 def _module(program: Program, qstrs: list[str]) -> str:
@@ -85,6 +89,7 @@ def _module(program: Program, qstrs: list[str]) -> str:
         "module.c",
         program,
         qstrs=qstrs,
+        glue=_glue(program),
         most_functions=MOST_FUNCTIONS,
         memory_bytes=memory_bytes(program),
         longest_label=max([*lengths, learner.shape.label_bytes if learner else 0]),
