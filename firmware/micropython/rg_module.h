@@ -13,9 +13,24 @@ RG_FUNCTION(predict) {
 
 RG_FUNCTION(run) {
     return rg_py_list(RG_OUTPUT_CODE,
-                      RG_MODEL(run_layers)(rg_py_row(given[0]), RG_LAYERS, NULL, NULL),
+                      RG_MODEL(run_layers)(rg_py_row(given[0]), RG_RAW_LAYERS, NULL, NULL),
                       RG_PY_OUTPUT_COUNT);
 }
+
+#ifdef RG_STEP_INPUTS
+RG_FUNCTION(push) {
+    RG_MODEL(push)(rg_py_values(given[0], RG_STEP_INPUTS));
+    return rg_py_list(RG_OUTPUT_CODE, RG_MODEL(output)(), RG_PY_OUTPUT_COUNT);
+}
+
+RG_FUNCTION(restart) {
+    RG_MODEL(restart)();
+    return mp_const_none;
+}
+#define RG_STREAM_FUNCTIONS(X) X(push, MP_QSTR_push, 1, 1) X(restart, MP_QSTR_restart, 0, 0)
+#else
+#define RG_STREAM_FUNCTIONS(X)
+#endif
 
 #ifdef RG_LABEL_COUNT
 RG_FUNCTION(labels) {
@@ -189,6 +204,6 @@ RG_FUNCTION(report) {
     X(run, MP_QSTR_run, 1, 1)                                                                      \
     X(link, MP_QSTR_link, 2, 3)                                                                    \
     X(report, MP_QSTR_report, 2, 2)                                                                \
-    RG_DETAIL_FUNCTIONS(X) RG_LEARNING_FUNCTIONS(X)
+    RG_STREAM_FUNCTIONS(X) RG_DETAIL_FUNCTIONS(X) RG_LEARNING_FUNCTIONS(X)
 
 #endif

@@ -5,8 +5,6 @@
 #define RG_PY_TEXT(text) mp_obj_new_str(text, sizeof text - 1)
 #define RG_PY_RAISE(kind, text)                                                                    \
     nlr_raise(rg_py_call(mp_load_global(kind), RG_PY_TEXT(text), MP_OBJ_NULL))
-#define RG_PY_QUOTED(text) #text
-#define RG_PY_DIGITS(number) RG_PY_QUOTED(number)
 
 /* With up to two arguments, and MP_OBJ_NULL for those left out. */
 RG_OUTLINE mp_obj_t rg_py_call(mp_obj_t function, mp_obj_t first, mp_obj_t second) {
@@ -49,7 +47,7 @@ RG_INLINE void rg_py_row_put(RG_MODEL(input_t) * row, size_t at, mp_obj_t value)
 }
 
 /* An array of the model's own type is used where it lies. Anything else is converted. */
-static const RG_MODEL(input_t) * rg_py_row(mp_obj_t object) {
+static const RG_MODEL(input_t) * rg_py_values(mp_obj_t object, size_t wanted) {
     RG_MODEL(input_t) *row = RG_MEMORY.row;
     const void *type = mp_obj_get_type(object);
     mp_buffer_info_t array;
@@ -58,7 +56,7 @@ static const RG_MODEL(input_t) * rg_py_row(mp_obj_t object) {
     if (type != &mp_type_list && type != &mp_type_str &&
         mp_get_buffer(object, &array, MP_BUFFER_READ)) {
         if (array.typecode == 1) array.typecode = 'B'; /* a bytearray */
-        if (array.typecode == RG_INPUT_CODE && array.len == sizeof RG_MEMORY.row)
+        if (array.typecode == RG_INPUT_CODE && array.len == wanted * sizeof *row)
             return (const RG_MODEL(input_t) *)array.buf;
         count = array.len / mp_binary_get_size('@', (char)array.typecode, NULL);
     } else if (type == &mp_type_list || type == mp_obj_get_type(mp_obj_new_tuple(0, NULL))) {
@@ -66,14 +64,20 @@ static const RG_MODEL(input_t) * rg_py_row(mp_obj_t object) {
     } else {
         RG_PY_RAISE(MP_QSTR_TypeError, "expected a list, tuple or array");
     }
-    if (count != RG_PY_INPUTS)
-        RG_PY_RAISE(MP_QSTR_ValueError, "expected " RG_PY_DIGITS(RG_PY_INPUTS) " values");
-    for (size_t at = 0; at < RG_PY_INPUTS; at++)
+    if (count != wanted) {
+        const mp_obj_t message =
+            rg_py_method(RG_PY_TEXT("expected {} values, not {}"), MP_QSTR_format,
+                         mp_obj_new_int((mp_int_t)wanted), mp_obj_new_int((mp_int_t)count));
+        nlr_raise(rg_py_call(mp_load_global(MP_QSTR_ValueError), message, MP_OBJ_NULL));
+    }
+    for (size_t at = 0; at < wanted; at++)
         rg_py_row_put(row, at,
                       items ? items[at]
                             : mp_binary_get_val_array((char)array.typecode, array.buf, at));
     return row;
 }
+
+#define rg_py_row(object) rg_py_values(object, RG_PY_INPUTS)
 
 RG_OUTLINE mp_obj_t rg_py_list(char code, const void *values, size_t count) {
     const mp_obj_t list = mp_obj_new_list(0, NULL);

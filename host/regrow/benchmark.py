@@ -45,6 +45,7 @@ class Figures:
 @dataclass(frozen=True)
 class LayerFigures(Figures):
     name: str
+    macs: int  # multiplications by a weight
     flash: int  # of constants
     ram: int
 
@@ -110,10 +111,14 @@ def _report(
     affordable = max(meter.affords(first[0]), 1)
     rows = rows[:: -(-len(rows) // min(affordable, MOST_ROWS))]
     measured = [first, *map(meter.predict, rows[1:])]
-    # The last layer is costed as `predict` runs it, which is quicker than giving every probability.
-    columns = zip(*([*front, _remainder(whole, front)] for whole, front in measured), strict=True)
+    if not model.graph.neural:
+        # The last layer is costed as `predict` runs it, which is quicker than giving every probability.
+        measured = [(whole, [*laps[:-1], _remainder(whole, laps[:-1])]) for whole, laps in measured]
+    columns = zip(*(laps for _, laps in measured), strict=True)
     layers = tuple(
-        LayerFigures(**_figures(list(laps)), name=step.site.name, flash=step.lowered.flash, ram=step.ram)
+        LayerFigures(
+            **_figures(list(laps)), name=step.site.name, macs=step.lowered.macs, flash=step.lowered.flash, ram=step.ram
+        )
         for step, laps in zip(model.program.steps, columns, strict=True)
     )
     learning: dict[str, Any] = {}

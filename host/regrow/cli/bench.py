@@ -10,6 +10,8 @@ from .options import BoardName, Decimal, Encoding, Json, ModelFile, Port, Target
 from .output import note, show
 from .reaching import Baud, real_port
 
+TITLES = {"ram": "RAM", "macs": "MACs"}
+
 
 def bench(
     model: ModelFile,
@@ -27,7 +29,7 @@ def bench(
     """Measure instructions, cycles or time, and flash, RAM and stack, per layer."""
     from .. import benchmark
     from ..boards import DEFAULT_BOARD, find_board
-    from ..dataset import Rows
+    from ..dataset import Rows, read_inputs
     from ..measuring.meter import UNITS
     from ..model import load
     from ..table import TableFile
@@ -35,7 +37,9 @@ def bench(
     loaded, found = load(model), find_board(board or DEFAULT_BOARD)
     port = real_port(found, port)
     rows = lesson = None
-    if data:
+    if data and data.suffix.lower() == ".npy":
+        rows = read_inputs(TableFile(data), loaded.graph.interface, target)
+    elif data:
         table = Rows(TableFile(data, decimal, encoding), loaded.graph.interface)
         rows = table.inputs(target)
         if loaded.graph.learner and not port and table.has_labels(target):
@@ -49,8 +53,9 @@ def bench(
     parts = [*report["layers"], {**report, "name": "predict"}]
     parts += [{**report[name], "name": name} for name in ("retrain", "learned") if report[name]]
     width = max(len(part["name"]) for part in parts) + 2
-    columns = {**dict.fromkeys(units, 15), "flash": 11, "ram": 10, "stack": 8}
-    lines = ["layer".ljust(width) + "".join(key.replace("ram", "RAM").rjust(size) for key, size in columns.items())]
+    macs = {"macs": 12} if any(layer["macs"] for layer in report["layers"]) else {}
+    columns = {**dict.fromkeys(units, 15), **macs, "flash": 11, "ram": 10, "stack": 8}
+    lines = ["layer".ljust(width) + "".join(TITLES.get(key, key).rjust(size) for key, size in columns.items())]
     for part in parts:
         cells = (_cell(part.get(key), key).rjust(size) for key, size in columns.items())
         lines.append((part["name"].ljust(width) + "".join(cells)).rstrip())

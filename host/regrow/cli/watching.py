@@ -37,7 +37,7 @@ def monitor(
 ) -> None:
     """Show a board's inputs and predictions live. Keys label the current sample, retrain and reset."""
     from ..boards import DEFAULT_BOARD, find_board
-    from ..dataset import Rows
+    from ..dataset import read_inputs
     from ..model import load
     from ..monitor.running import Monitor, Settings
     from ..monitor.sheet import Sheet
@@ -50,7 +50,7 @@ def monitor(
         load(model) if model else None,
         Sheet(log) if log else None,
     )
-    rows = Rows(TableFile(data, decimal, encoding), loaded.graph.interface).inputs(target) if data and loaded else None
+    rows = read_inputs(TableFile(data, decimal, encoding), loaded.graph.interface, target) if data and loaded else None
     emulated = found if loaded and not port and found.emulator else None
     with contextlib.ExitStack() as stack:
         if emulated and model and loaded:

@@ -39,16 +39,15 @@ def usual_program(board: Board, graph: Graph, *more: str) -> Image:
 
 class Counter:
     def __init__(self, board: Board, graph: Graph) -> None:
-        self._front = len(graph.layers) - 1
-        image = usual_program(board, graph, *["model_run_layers", "mark"] * bool(self._front))
-        self._mark = image.symbols.get("mark", 0)
+        self._layers = len(graph.layers)
+        image = usual_program(board, graph, "model_run_layers", "mark")
+        self._mark = image.symbols["mark"]
         self._probe = Probe(board.core, image)
 
     def predict(self, row: np.ndarray) -> tuple[Lap, list[Lap]]:
-        probe, layers = self._probe, []
+        probe = self._probe
         probe.cpu.mem_write(probe.space, row.tobytes())
-        if self._front:
-            layers = probe.measure_parts("model_run_layers", "mark", probe.space, self._front, self._mark, 0)[:-1]
+        layers = probe.measure_parts("model_run_layers", "mark", probe.space, self._layers, self._mark, 0)[:-1]
         return _lap(probe.measure("model_predict", probe.space)), list(map(_lap, layers))
 
     def affords(self, lap: Lap) -> int:

@@ -20,7 +20,7 @@ class Lap:
 
 class Meter(Protocol):
     def predict(self, row: np.ndarray) -> tuple[Lap, list[Lap]]:
-        """The cost of a prediction, and of each layer but the last."""
+        """The cost of a prediction, and of each layer."""
 
     def affords(self, lap: Lap) -> int:
         """How many rows of that cost can be measured in a few seconds."""

@@ -34,7 +34,7 @@ class Timer:
         (reply,) = self._device.ask_rows(Command.TIME, row[None])
         (idle, *_), *laps = np.frombuffer(reply.data, "<u4").reshape(-1, reply.value).tolist()
         whole, *layers = (self._lap(max(ticks - idle, 0), *stack) for ticks, *stack in laps)
-        return whole, layers[:-1]
+        return whole, layers
 
     def affords(self, lap: Lap) -> int:
         budget, per_byte = BUDGETS[self._unit]

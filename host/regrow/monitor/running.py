@@ -17,7 +17,7 @@ from .controls import Controls
 from .events import Event, Notice, Reading
 from .keyboard import keyboard
 from .printed import visible
-from .sheet import Sheet, column_names, row_values
+from .sheet import Sheet, column_names, in_real_units, row_values
 from .view import View
 from .watcher import TURN, Watcher
 
@@ -126,7 +126,8 @@ class Monitor:
             line, file = (json.dumps({kind: event.text}), sys.stdout) if self._settings.as_json else (event.text, plain)
             print(line, file=file, flush=True)
         elif self._settings.as_json:
-            inputs = [value if np.isfinite(value) else None for value in event.row.astype(str).astype(float).tolist()]
+            row = in_real_units(event.row, self._watcher.interface).astype(str).astype(float)
+            inputs = [value if np.isfinite(value) else None for value in row.tolist()]
             facts = {"inputs": inputs, "prediction": event.prediction, "confidence": event.confidence}
             print(json.dumps(facts | self._cost(event)), flush=True)
         else:

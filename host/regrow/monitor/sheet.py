@@ -64,9 +64,16 @@ def column_names(names: Sequence[str], width: int) -> list[str]:
     return list(names) or [f"x{place}" for place in range(1, width + 1)]
 
 
+def in_real_units(row: np.ndarray, interface: Interface | None) -> np.ndarray:
+    """As tables hold a quantised input."""
+    if interface and interface.input.scale and row.dtype == interface.input.dtype:
+        return (row.astype(np.float32) - interface.input.zero) * np.float32(interface.input.scale)
+    return row
+
+
 def row_values(row: np.ndarray, interface: Interface | None) -> list[str]:
     """Each number in the fewest digits that give it back, and each category by its name."""
-    values = [text.removesuffix(".0") for text in row.astype(str).tolist()]
+    values = [text.removesuffix(".0") for text in in_real_units(row, interface).astype(str).tolist()]
     for place, categories in enumerate(interface.categories if interface and interface.input.size == len(row) else ()):
         if categories:
             values[place] = categories[int(row[place])] if 0 <= row[place] < len(categories) else ""

@@ -14,7 +14,7 @@ from rich.text import Text
 from . import events
 from .controls import Controls, label_keys
 from .printed import visible
-from .sheet import column_names
+from .sheet import column_names, in_real_units
 from .watcher import Watcher
 
 LEVELS = "▁▂▃▄▅▆▇█"
@@ -36,7 +36,9 @@ class View:
         elif not self._controls.holding:
             if self._history and len(self._history[-1][1]) != len(event.row[:HISTORY]):
                 self._history.clear()
-            self._history.append((time.monotonic(), event.row[:HISTORY].astype(float)))
+            self._history.append(
+                (time.monotonic(), in_real_units(event.row[:HISTORY], self._watcher.interface).astype(float))
+            )
 
     def render(self, width: int, height: int) -> Layout:
         room = max(height - MESSAGE_LINES - 6, 3)

@@ -15,7 +15,7 @@ from .mpy_file import ARCHES, native_module
 from .rendering import render
 
 LINK = Link(payload=192)  # a whole frame fits the 260 bytes in which a port gathers its input
-MOST_FUNCTIONS = 16
+MOST_FUNCTIONS = 18
 FUNCTION_BYTES = 24
 ARCH_OF_CORE = {"cortex-m0": "armv6m", "cortex-m4": "armv7emsp", "cortex-m55": "armv7emsp", "rv32": "rv32imc"}
 # An import would find something else first, or main.py uses the name.
