@@ -52,6 +52,7 @@ class Board:
     clock_hz: int = 0  # of rg_port_ticks; 0 if the port has no timer
     chip: str = ""
     usb: tuple[str, ...] = ()  # the vendor:product numbers of its serial port
+    boot_seconds: float = 0.0  # for which its bootloader must be sent nothing, after opening the port restarts it
     emulator: str = ""
     tried: str = "not built"  # what was done with a board that has no emulator
     qemu: Qemu | None = None

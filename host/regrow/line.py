@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from regrow_codegen.errors import RegrowError
 
-from .ports import open_port
+from .ports import boot_seconds, close_port, open_port
 from .protocol import END, READING, Reply, parse_reply
 
 LONGEST_FRAME = 1 << 22
@@ -25,16 +25,20 @@ class Line:
         self.on_reading: Callable[[Reply], None] = lambda reading: None
         self.heard = b""  # the latest bytes of any kind
         self.damaged = 0  # frames
-        self._frame: bytearray | None = bytearray()  # None amid text
-        self._serial = open_port(port, baud)
+        self._frame: bytearray | None  # None amid text
+        self._open()
+
+    def _open(self) -> None:
+        self._serial = open_port(self.port, self.baud)
+        self._frame = bytearray()
+        time.sleep(boot_seconds(self.port))
 
     def close(self) -> None:
-        with contextlib.suppress(OSError):
-            self._serial.close()
+        close_port(self._serial)
 
     def reopen(self) -> None:
         self.close()
-        self._serial, self._frame = open_port(self.port, self.baud), bytearray()
+        self._open()
 
     def set_baud(self, baud: int) -> None:
         with contextlib.suppress(OSError, ValueError):  # not every adapter has every rate

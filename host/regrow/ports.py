@@ -1,15 +1,18 @@
 """Finds and opens serial ports, and says what to do when that fails."""
 
+import contextlib
 import errno
+import os
 import socket
 import sys
 
 import serial
 from serial.tools.list_ports import comports
+from serial.urlhandler import protocol_socket
 
 from regrow_codegen.errors import RegrowError
 
-from .boards import Board
+from .boards import Board, all_boards
 
 BAUD = 115_200
 WRITE_PATIENCE = 12.0  # seconds
@@ -19,6 +22,14 @@ def plugged_in(board: Board | None = None) -> list[str]:
     """The USB serial ports, or those that carry the board's numbers."""
     found = ((port.device, f"{port.vid:04x}:{port.pid:04x}") for port in comports() if port.vid and port.pid)
     return sorted(device for device, numbers in found if not board or numbers in board.usb)
+
+
+def boot_seconds(port: str) -> float:
+    """How long to send nothing after opening the port, going by the boards that it could belong to."""
+    slow = (board for board in all_boards().values() if board.boot_seconds and "://" not in port)
+    return max(
+        (board.boot_seconds for board in slow if {port, os.path.realpath(port)} & {*plugged_in(board)}), default=0
+    )
 
 
 def find_port(board: Board | None = None) -> str:
@@ -40,6 +51,14 @@ def open_port(port: str, baud: int) -> serial.SerialBase:
     if connection := getattr(opened, "_socket", None):  # pyserial has no setting for it
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return opened
+
+
+def close_port(port: serial.SerialBase) -> None:
+    with contextlib.suppress(OSError):
+        if isinstance(port, protocol_socket.Serial) and (connection := getattr(port, "_socket", None)):
+            port.is_open = False  # pyserial's own closing of a socket sleeps for 0.3 s
+            connection.close()
+        port.close()
 
 
 def _cause(port: str, error: Exception) -> str:

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.ensemble import IsolationForest, RandomForestClassifier, RandomForestRegressor
+from sklearn.neural_network import MLPClassifier
 
 import regrow
 from regrow import Learning, RegrowError
@@ -169,6 +170,26 @@ def test_verify_teach_and_monitor_work_against_main_py(tmp_path):
     compiled.retrain()
     watched = regrow_command("monitor", *given, "--rate", 1000).stdout.splitlines()
     assert [json.loads(line)["prediction"] for line in watched] == compiled.predict(X[300:350]).tolist()
+
+
+def test_a_loop_of_the_users_own_reports_its_inputs_and_prints(tmp_path):
+    tool("micropython")
+    install(tmp_path, MODEL.graph)
+    with (tmp_path / "main.py").open("a") as main:
+        main.write(f"    model.report({X[0].tolist()}, write)\n    print('tick')\n")
+    with regrow.simulate(None, "micropython", tmp_path) as port:
+        lines = command("monitor", "--port", port, "--count", 3).splitlines()
+    assert "tick" in lines
+    assert [line.split()[2] for line in lines if "->" in line] == [FOREST.predict(X[:1])[0]] * 3
+
+
+@pytest.mark.filterwarnings("ignore:Stochastic Optimizer")
+def test_a_network_runs_as_it_does_in_c(tmp_path):
+    network = MLPClassifier((6,), max_iter=30, random_state=0).fit(X, classes)
+    model = regrow.convert(network, precision="int8", calibration=X)
+    got = script(model, tmp_path, X[:50], "result = [model.predict_proba(x) for x in X]")
+    np.testing.assert_allclose(got, model.compile().predict_proba(X[:50]), rtol=1e-6)
+    np.testing.assert_allclose(got, network.predict_proba(X[:50]), atol=0.05)
 
 
 def test_a_bad_line_a_reset_and_a_full_disk_lose_nothing_unannounced(tmp_path):

@@ -73,16 +73,18 @@ def flash(
     from ..flashing import confirm, mpremote
     from ..flashing.platformio import choose_platform, write_project
     from ..model import load
-    from ..ports import find_port, open_port, plugged_in
+    from ..ports import close_port, find_port, open_port, plugged_in
 
     found, loaded = find_board(board), load(model)
+    if port and found.emulator == "unicorn":
+        raise RegrowError(f"{found.name} is only emulated. With --port, give the --board that is plugged in.")
     if port and flash:
         raise RegrowError("--flash is an emulated board's memory. Give it or --port, not both.")
     given = None if port == "auto" else port
     if port == "auto" or (not port and not flash and plugged_in(found)):
         port = find_port(found if found.usb else None)
     if port:
-        open_port(port, baud).close()  # so that a wrong port is reported before the build
+        close_port(open_port(port, baud))  # so that a wrong port is reported before the build
     emulated = bool(found.emulator) and not port and not upload_command
     if emulated:
         if found.usb and not flash:

@@ -7,7 +7,7 @@ from regrow_codegen.errors import RegrowError
 
 from ..boards import Board
 from ..device import Device
-from ..line import Line
+from ..line import Line, Unplugged
 from ..model import Model
 from ..ports import find_port
 from ..session import State
@@ -22,17 +22,16 @@ def confirm(
     note("Checking that the board runs the model")
     deadline = time.monotonic() + REAPPEARING
     while True:
+        line = None
         try:
             line = Line(port or find_port(board), baud)
-            break
+            device = Device(line, model)
+            return line.port, device.state() if model.graph.learner else None
         except RegrowError as error:
-            if time.monotonic() > deadline:
-                raise RegrowError(f"The upload ended, but the board cannot be checked. {error}") from error
-            time.sleep(0.3)
-    try:
-        device = Device(line, model)
-        return line.port, device.state() if model.graph.learner else None
-    except RegrowError as error:
-        raise RegrowError(f"The upload ended, but the check failed. {error}") from error
-    finally:
-        line.close()
+            # A board's own USB port goes away as it restarts, perhaps just after it was opened.
+            if (line and not isinstance(error, Unplugged)) or time.monotonic() > deadline:
+                raise RegrowError(f"The upload ended, but the check failed. {error}") from error
+        finally:
+            if line:
+                line.close()
+        time.sleep(0.3)

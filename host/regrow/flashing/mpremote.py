@@ -22,7 +22,7 @@ PUT_IN_PLACE = """import os
 os.rename("regrow.mpy.new", "{name}.mpy")
 names = os.listdir()
 old = open("main.py", "rb").read() if "main.py" in names else b""
-if b"{name}.link(" in old and (b"{name}.load(" in old) == {learns}:
+if b"{name}.link(" in old:
     os.remove("regrow.py.new")
 else:
     if old:
@@ -54,7 +54,7 @@ def install(program: Program, port: str, note: Callable[[str], None]) -> None:
     note(f"Copying {program.name}.mpy and main.py")
     with tempfile.TemporaryDirectory() as folder:
         mpy, main = map(str, write_package(Path(folder), files))
-        finish = PUT_IN_PLACE.format(name=program.name, learns=learner is not None)
+        finish = PUT_IN_PLACE.format(name=program.name)
         copies = ("cp", mpy, ":regrow.mpy.new", "+", "cp", main, ":regrow.py.new", "+")
         for aside in re.findall(r"regrow: (\S+)", _mpremote(port, *copies, "exec", finish, "+", "reset")):
             note(f"The board's own main.py is now {aside}")

@@ -95,7 +95,7 @@ class Controls:
             learned = device.retrain(step)
         finally:
             self.training = None
-        took = f"in {time.monotonic() - start:.1f} s"
+        took = f"in {time.monotonic() - start:.2f} s"
         self._watcher.notice(
             f"Retrained and saved {took}."
             if learned

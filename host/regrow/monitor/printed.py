@@ -33,11 +33,9 @@ def visible(text: str) -> str:
 
 
 def fields(line: str) -> list[str]:
-    """Where there are semicolons or tabs, a comma is a decimal mark."""
+    """A comma always separates, since neither Arduino nor MicroPython prints a decimal comma."""
     line = re.sub(r":\s+", ":", line).strip().rstrip(",;")
-    if ";" in line or ("\t" in line and not re.search(r",\s|\s,", line)):
-        return [field.strip().replace(",", ".") for field in re.split(r"[;\t]", line)]
-    return [field.strip() for field in line.split("," if "," in line else None)]
+    return re.split(r"\s*[,;\t]\s*", line) if re.search(r"[,;\t]", line) else line.split()
 
 
 def numbers(line: str) -> Numbers | None:

@@ -17,7 +17,7 @@ from .printed import visible
 from .sheet import column_names, in_real_units
 from .watcher import Watcher
 
-LEVELS = "▁▂▃▄▅▆▇█"
+LEVELS = "▁▂▃▄▅▆▇"  # no full block, so that neighbouring traces do not touch
 HISTORY = 200  # readings
 MESSAGE_LINES = 5
 SIDE = 42  # columns for the prediction
@@ -130,10 +130,11 @@ class View:
             return _text(f" Label: {controls.typed}▏  Enter stores the sample, Esc cancels")
         if controls.confirming:
             return Text(" Wipe the samples and what was learned? y for yes", "bold red")
+        named = list(label_keys(self._watcher.labels)) or ["key"]
         keys = [("space", "pause"), ("q", "quit")]
         if device and device.description.shape:
             labelling = {
-                "classes": [("key", "label the sample"), ("l", "type a label")],
+                "classes": [(f"{named[0]}…{named[-1]}", "label the sample"), ("l", "type a label")],
                 "anomaly": [("l", "store as normal")],
             }.get(device.interface.task, [("l", "type its value")])
             keys = [*labelling, ("r", "retrain"), ("x", "reset"), *keys]
@@ -145,10 +146,12 @@ def _text(text: str, style: str = "") -> Text:
 
 
 def _panel(content: RenderableType, title: str) -> Panel:
-    return Panel(content, title=title, title_align="left", border_style="bright_black")
+    return Panel(content, title=Text(title, "bold default"), title_align="left", border_style="bright_black")
 
 
 def _sparkline(values: np.ndarray) -> str:
     known = values[np.isfinite(values)]
     low, span = (known.min(), np.ptp(known) or 1) if len(known) else (0, 1)
-    return "".join(LEVELS[int((value - low) / span * 7.999)] if np.isfinite(value) else " " for value in values)
+    return "".join(
+        LEVELS[int((value - low) / span * (len(LEVELS) - 0.001))] if np.isfinite(value) else " " for value in values
+    )

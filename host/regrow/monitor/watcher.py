@@ -86,7 +86,10 @@ class Watcher:
     def surviving(self) -> Iterator[None]:
         try:
             yield
-        except (Unplugged, Silent, Replaced):
+        except (Silent, Replaced):  # the port stays open, because opening it restarts some boards
+            self.device, self._opened = None, time.monotonic()
+            self.notice(f"Lost the board on {self.port}. Waiting for it to answer.")
+        except Unplugged:
             if self.line:
                 self.line.close()
             self.line = self.device = None
