@@ -1,4 +1,4 @@
-"""The real tables that benchmarks measure on, found through REGROW_DATA. docs/figures.md credits them."""
+"""The real data that benchmarks measure on, found through REGROW_DATA. docs/figures.md credits it."""
 
 import os
 from pathlib import Path
@@ -6,8 +6,12 @@ from pathlib import Path
 import pandas as pd
 
 
+def data_file(name: str) -> Path:
+    path = Path(os.environ.get("REGROW_DATA", "."), name)
+    if not path.exists():
+        raise SystemExit(f"Set REGROW_DATA to the folder that holds {name}.")
+    return path
+
+
 def real_table(name: str) -> pd.DataFrame:
-    path = Path(os.environ.get("REGROW_DATA", "."), "tables", f"{name}.csv")
-    if not path.is_file():
-        raise SystemExit(f"Set REGROW_DATA to the folder that holds tables/{name}.csv.")
-    return pd.read_csv(path)
+    return pd.read_csv(data_file(f"tables/{name}.csv"))

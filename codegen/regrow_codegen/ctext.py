@@ -1,7 +1,7 @@
 """Users' text and Python's numbers as C text that means nothing more than they do."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -55,10 +55,13 @@ def real(value: float) -> str:
     return f"{np.float32(value)!s}f"
 
 
-def assembly(lines: Iterable[str]) -> str:
-    """The body of a function that is all assembly."""
-    texts = (line if line.endswith(":") else "  " + line for line in (".syntax unified", *lines))
-    return "    __asm__ volatile(\n" + "\n".join(f'        "{text}\\n"' for text in texts) + ");"
+def assembly(lines: Sequence[str]) -> str:
+    """The body of a function that is all assembly, in statements short enough for C99's limit on a string."""
+    statements = []
+    for at in range(0, len(lines), 100):
+        texts = (line if line.endswith(":") else "  " + line for line in (".syntax unified", *lines[at : at + 100]))
+        statements.append("    __asm__ volatile(\n" + "\n".join(f'        "{text}\\n"' for text in texts) + ");")
+    return "\n".join(statements)
 
 
 def initialiser(values: np.ndarray, indent: str = "    ") -> str:

@@ -56,17 +56,17 @@ RG_INLINE void rg_subtract(float *weights, size_t inputs, size_t outputs, const 
 }
 
 /* Moves a row of weights from `at` on, whose gradient is input * gradient. */
-RG_OUTLINE void rg_descend_row(const rg_descent_t *d, size_t at, size_t outputs, float input,
-                               const float *gradient) {
+RG_INLINE void rg_descend_row(const rg_descent_t *d, size_t at, size_t outputs, float input,
+                              const float *gradient) {
     float *weight = d->weights + at, *moment = d->moments + at * RG_OPTIMISER;
     const float rate = -d->rate, epsilon = d->epsilon;
-    RG_UNROLL_FOR_SPEED(2)
+    RG_UNROLL_FOR_SPEED(16)
     for (size_t j = 0; j < outputs; j++, moment += RG_OPTIMISER) {
-        const float slope = rg_times(input, gradient[j]);
-        float way = slope;
-        if (RG_OPTIMISER) way = moment[0] = rg_mac(slope, moment[0], 0.9f);
+        float way = rg_times(input, gradient[j]);
+        const float square = RG_OPTIMISER == RG_ADAM ? rg_times(way, way) : 0.0f;
+        if (RG_OPTIMISER) way = moment[0] = rg_mac(way, moment[0], 0.9f);
         if (RG_OPTIMISER == RG_ADAM) {
-            moment[1] = rg_mac(rg_times(slope, slope), moment[1], 0.999f);
+            moment[1] = rg_mac(square, moment[1], 0.999f);
             way /= rg_sqrt(moment[1]) + epsilon;
         }
         weight[j] = rg_mac(weight[j], rate, way);

@@ -6,8 +6,9 @@
 #include "rg_samples.h"
 
 #define RG_MOST_NEIGHBOURS 16
-#define RG_WINDOW 512 /* own samples are compared this far apart in age, so the work stays linear  \
-                       */
+#define RG_WINDOW                                                                                  \
+    512 /* own samples are compared this far apart in age, so the work stays linear                \
+         */
 
 /* Bits of a sample's mark. */
 enum { RG_LEFT_OUT = 1, RG_CONTRADICTS = 2 };

@@ -43,6 +43,7 @@ RG_INLINE void rg_activate_all(rg_activation_t kind, float leak, const float *x,
 
 /* An 8-bit activation: the table has the output for each input byte. */
 RG_INLINE void rg_look_up(rg_table_t table, const uint8_t *x, size_t count, uint8_t *y) {
+    RG_UNROLL_FOR_SPEED(8)
     for (size_t i = 0; i < count; i++) y[i] = (uint8_t)rg_get(table, x[i]);
 }
 

@@ -10,6 +10,7 @@ RG_INLINE size_t rg_top_score(rg_input_t input, const void *x, size_t count) {
     if (input == RG_FLOAT32) return rg_largest((const float *)x, count);
     size_t best = 0;
     int32_t top = rg_input_integer(input, x, 0);
+    RG_UNROLL_FOR_SPEED(16)
     for (size_t i = 1; i < count; i++) {
         const int32_t score = rg_input_integer(input, x, i);
         best = score > top ? i : best;

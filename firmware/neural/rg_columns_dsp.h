@@ -2,12 +2,7 @@
 #ifndef RG_COLUMNS_DSP_H
 #define RG_COLUMNS_DSP_H
 
-#include "rg_convolution_int8.h"
-
-#if !defined(__GNUC__) || !defined(__thumb2__) || !defined(__ARM_FEATURE_DSP)
-#error                                                                                             \
-    "This model is for a core with the DSP extension, such as Cortex-M4, M7 or M33, and for gcc or clang. Emit it for your own core, or with the core generic."
-#endif
+#include "rg_dsp.h"
 
 /* Writes a word per pair of inputs and per pixel. Of four bytes in a row, the first and the third
  * make one pair, and the others the next. A run's last few bytes pair up in order. */
@@ -16,7 +11,7 @@ RG_INLINE void rg_lay_out(rg_patch_t p, size_t pixels, const int8_t *at, uint32_
     for (size_t i = 0; i < p.rows; i++) {
         for (size_t j = 0; j < p.runs; j++) {
             const int8_t *in = at + i * p.row_pitch + j * p.run_pitch;
-            RG_UNROLL(2)
+            RG_UNROLL(4)
             for (size_t quad = 0; quad < p.length / 4; quad++, in += 4, columns += 2 * pixels) {
                 RG_UNROLL(4)
                 for (size_t pixel = 0; pixel < pixels; pixel++) {

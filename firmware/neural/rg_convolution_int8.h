@@ -34,16 +34,19 @@ RG_INLINE void rg_fetch_band(rg_window_t w, rg_tiling_t t, const int8_t *x, size
     const size_t before = RG_MIN(a.before - RG_MIN(start, a.before), span);
     const size_t skipped = RG_MIN(start - RG_MIN(start, a.before), a.size);
     const size_t inside = RG_MIN(span - before, a.size - skipped), after = span - before - inside;
+    const bool sides =
+        !row || t.band < a.steps; /* a whole row's padding is still there from the last */
     for (size_t i = 0; i < w.down.kernel; i++, band += span * w.channels) {
         const size_t line = rg_tap(w.down, row, i);
         if (line >= w.down.size) {
             rg_set(band, (uint8_t)t.zero, span * w.channels);
             continue;
         }
-        if (before) rg_set(band, (uint8_t)t.zero, before * w.channels);
+        if (before && sides) rg_set(band, (uint8_t)t.zero, before * w.channels);
         rg_move(band + before * w.channels, x + (line * a.size + skipped) * w.channels,
                 inside * w.channels);
-        if (after) rg_set(band + (span - after) * w.channels, (uint8_t)t.zero, after * w.channels);
+        if (after && sides)
+            rg_set(band + (span - after) * w.channels, (uint8_t)t.zero, after * w.channels);
     }
 }
 
@@ -82,7 +85,7 @@ RG_INLINE void rg_tile(rg_patch_t p, rg_table_t weights, size_t outputs, rg_outl
                     sum += in[k] * (int8_t)rg_get(weights, next + k);
             }
         }
-        y[channel] = rg_let_out(outlet, channel, sum);
+        y[channel] = rg_pour(outlet, rg_spout(outlet, channel), sum);
     }
 }
 
@@ -99,7 +102,7 @@ RG_INLINE void rg_tile_depthwise(rg_patch_t p, rg_table_t weights, size_t fan, r
             for (size_t j = 0; j < p.runs; j++)
                 sum += in[j * p.run_pitch] * (int8_t)rg_get(weights, next++);
         }
-        y[channel] = rg_let_out(outlet, channel, sum);
+        y[channel] = rg_pour(outlet, rg_spout(outlet, channel), sum);
     }
 }
 

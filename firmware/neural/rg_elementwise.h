@@ -28,16 +28,32 @@ typedef struct {
     int shift;
 } rg_term_t;
 
+/* rg_rescale for values under 2^30, plus `zero`. With `floors`, a negative half may round either
+ * way. */
+RG_INLINE int32_t rg_rescale_term(int32_t value, rg_term_t term, int32_t zero, bool floors) {
+#if defined(__GNUC__) && defined(__ARM_FEATURE_DSP) && defined(__thumb2__)
+    if (term.shift >= 0 && term.shift <= 22) {
+        int32_t sum = (2 * zero + 1) * (INT32_C(1) << term.shift) >> 1;
+        __asm__("smmlar %0, %1, %2, %3"
+                : "=r"(sum)
+                : "r"(2 * value), "r"(term.multiplier), "r"(sum));
+        return (floors || !term.shift ? sum : sum + (value >> 31)) >> term.shift;
+    }
+#endif
+    (void)floors;
+    return rg_rescale(value, term.multiplier, term.shift) + zero;
+}
+
 /* A term of a sum, with 20 more bits. */
 RG_INLINE int32_t rg_widened(rg_term_t term, int32_t value) {
     value -= term.zero;
     if (term.multiplier == INT32_C(1) << 30 && !term.shift) return value * (INT32_C(1) << 19);
-#if defined(__thumb__) && !defined(__thumb2__) || defined(__AVR__)
+#if RG_SHORT_PRODUCTS
     /* A factor of nine bits needs only two partial products. */
     const int32_t low = (value * (term.multiplier & 0x7ff) + 0x400) >> 11;
     return rg_round_shift(value * (term.multiplier >> 11) + low, term.shift);
 #else
-    return rg_rescale(value * (INT32_C(1) << 20), term.multiplier, term.shift);
+    return rg_rescale_term(value * (INT32_C(1) << 20), term, 0, false);
 #endif
 }
 
@@ -45,7 +61,7 @@ RG_INLINE void rg_elementwise_int8(rg_operation_t operation, const rg_term_t *te
                                    rg_range_t range, const int8_t *a, rg_table_t b, size_t count,
                                    size_t period, int8_t *y) {
     for (size_t at = 0; at < count; at += period) {
-        RG_UNROLL_FOR_SPEED(2)
+        RG_UNROLL_FOR_SPEED(4)
         for (size_t i = 0; i < period; i++) {
             int32_t first = a[at + i], second = (int8_t)rg_get(b, i), value;
             if (operation == RG_PRODUCT) {
@@ -57,10 +73,11 @@ RG_INLINE void rg_elementwise_int8(rg_operation_t operation, const rg_term_t *te
                         : operation == RG_DIFFERENCE ? first - second
                                                      : second - first;
             }
-            y[at + i] =
-                !RG_PC && range.low >= range.zero && value <= 0
-                    ? (int8_t)range.low
-                    : rg_clamp(rg_rescale(value, terms[2].multiplier, terms[2].shift), range);
+            const bool rectified = range.low >= range.zero;
+            value = RG_SHORT_PRODUCTS && rectified && value <= 0
+                        ? range.low
+                        : rg_rescale_term(value, terms[2], range.zero, rectified);
+            y[at + i] = rg_within(value, range);
         }
     }
 }

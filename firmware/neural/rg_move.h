@@ -39,7 +39,22 @@ RG_OUTLINE void rg_move(int8_t *to, const int8_t *from, size_t size) {
                          : "q0", "memory");
     }
 #elif RG_WORDS && defined(__thumb__)
-    if (!(((uintptr_t)to | (uintptr_t)from) & 3)) {
+#if RG_LOOSE_WORDS
+    if (size >= 16 && ((uintptr_t)to | (uintptr_t)from) & 3) {
+        /* Once the target is aligned, only the loads need go a word at a time. */
+        const size_t head = 4 - ((uintptr_t)to & 3);
+        rg_store_word(to, rg_load_word(from));
+        to += head, from += head;
+        for (const int8_t *stop = from + ((size - head) & ~(size_t)15); from != stop;) {
+            __asm__ volatile("ldr r4, [%1, #4]\n ldr r5, [%1, #8]\n ldr r6, [%1, #12]\n"
+                             "ldr r3, [%1], #16\n stmia %0!, {r3-r6}"
+                             : "+r"(to), "+r"(from)
+                             :
+                             : "r3", "r4", "r5", "r6", "memory");
+        }
+    } else
+#endif
+        if (!(((uintptr_t)to | (uintptr_t)from) & 3)) {
         for (const int8_t *stop = from + (size & ~(size_t)31); from != stop;) {
             __asm__ volatile("ldmia %1!, {r3-r6}\n stmia %0!, {r3-r6}\n"
                              "ldmia %1!, {r3-r6}\n stmia %0!, {r3-r6}"
@@ -50,7 +65,13 @@ RG_OUTLINE void rg_move(int8_t *to, const int8_t *from, size_t size) {
     }
 #endif
 #if RG_LOOSE_WORDS
-    for (; end - from >= 4; to += 4, from += 4) rg_store_word(to, rg_load_word(from));
+    if (size >= 4) {
+        const size_t left = (size_t)(end - from);
+        for (size_t at = 4; at < left; at += 4)
+            rg_store_word(to + at - 4, rg_load_word(from + at - 4));
+        rg_store_word(to + left - 4, rg_load_word(end - 4)); /* it may overlap the word before */
+        return;
+    }
 #endif
     while (from != end) *to++ = *from++;
 }

@@ -67,7 +67,7 @@ RG_INLINE float rg_exp(float x) {
 /* Correctly rounded, for x >= 0. */
 RG_INLINE float rg_sqrt(float x) {
 #if RG_VFP
-    __asm__("vsqrt.f32 %0, %0" : "+t"(x));
+    __asm__("vsqrt.f32 %0, %1" : "=t"(x) : "t"(x));
     return x;
 #elif RG_PC && defined(__x86_64__)
     __asm__("sqrtss %0, %0" : "+x"(x));

@@ -9,10 +9,16 @@ typedef struct {
     int zero, low, high;
 } rg_range_t;
 
+/* Cores on which a 64-bit product is a library call. */
+#if defined(__thumb__) && !defined(__thumb2__) || defined(__AVR__) || defined(RG_PORTABLE)
+#define RG_SHORT_PRODUCTS 1
+#else
+#define RG_SHORT_PRODUCTS 0
+#endif
+
 /* a * b / 2^31, with halves rounded up. They are not both -2^31. */
 RG_INLINE int32_t rg_high_product(int32_t a, int32_t b) {
-#if defined(__thumb__) && !defined(__thumb2__) || defined(__AVR__)
-    /* By halves, since a 64-bit product is a library call here. */
+#if RG_SHORT_PRODUCTS
     const uint32_t a_low = (uint16_t)a, b_low = (uint16_t)b;
     const int32_t a_high = a >> 16, b_high = b >> 16;
     const int32_t middle = a_high * (int32_t)b_low + (int32_t)(a_low * b_low >> 16);
@@ -38,27 +44,66 @@ RG_INLINE int32_t rg_rescale(int32_t value, int32_t multiplier, int shift) {
     return rg_round_shift(rg_high_product(value, multiplier), shift);
 }
 
-RG_INLINE int8_t rg_clamp(int32_t value, rg_range_t range) {
-    value += range.zero;
+RG_INLINE int8_t rg_within(int32_t value, rg_range_t range) {
+#if defined(__GNUC__) && defined(__ARM_FEATURE_SAT)
+    if (range.low == -128 && range.high == 127) {
+        __asm__("ssat %0, #8, %1" : "=r"(value) : "r"(value));
+        return (int8_t)value;
+    }
+#endif
     return (int8_t)(value < range.low ? range.low : value > range.high ? range.high : value);
+}
+
+RG_INLINE int8_t rg_clamp(int32_t value, rg_range_t range) {
+    return rg_within(value + range.zero, range);
 }
 
 /* A layer's rescaling. Its tables have an entry per output channel, or one for all. */
 typedef struct {
     rg_table_t bias, multiplier, shift;
     bool per_channel;
+    int least_shift; /* of any channel that has a multiplier */
     rg_range_t range;
 } rg_outlet_t;
 
-RG_INLINE int8_t rg_let_out(rg_outlet_t outlet, size_t channel, int32_t sum) {
+RG_OUTLINE int32_t rg_rescale_in_full(int32_t value, int32_t multiplier, int shift) {
+    return rg_rescale(value, multiplier, shift);
+}
+
+/* One channel's part of an outlet. */
+typedef struct {
+    int32_t bias, multiplier;
+    int shift;
+} rg_spout_t;
+
+RG_INLINE rg_spout_t rg_spout(rg_outlet_t outlet, size_t channel) {
     const size_t at = outlet.per_channel ? channel : 0;
-    sum += (int32_t)rg_get(outlet.bias, channel);
-    /* Under ReLU half of the sums need no product, which is dear without a long multiplier. */
-    if (!RG_PC && outlet.range.low >= outlet.range.zero && sum <= 0)
-        return (int8_t)outlet.range.low;
-    return rg_clamp(
-        rg_rescale(sum, (int32_t)rg_get(outlet.multiplier, at), (int8_t)rg_get(outlet.shift, at)),
-        outlet.range);
+    const uint8_t shift = (uint8_t)rg_get(outlet.shift, at);
+    const rg_spout_t spout = {(int32_t)rg_get(outlet.bias, channel),
+                              (int32_t)rg_get(outlet.multiplier, at),
+                              outlet.least_shift < 0 ? (int8_t)shift : shift};
+    return spout;
+}
+
+/* The output for a sum of products. */
+RG_INLINE int8_t rg_pour(rg_outlet_t outlet, rg_spout_t s, int32_t sum) {
+    const rg_range_t range = outlet.range;
+    const bool rectified = range.low >= range.zero;
+    sum += s.bias;
+    if (!RG_PC && rectified && sum <= 0) return (int8_t)range.low;
+    if (!RG_SHORT_PRODUCTS || outlet.least_shift < 0)
+        return rg_clamp(rg_rescale(sum, s.multiplier, s.shift), range);
+    /* One short product, with 22 bits after the point, settles it. That is, unless it would
+     * overflow, or the multiplier's low bits and the first rounding could reach the next step. */
+    const uint32_t size = rectified || sum > 0 ? (uint32_t)sum : 0 - (uint32_t)sum;
+    const uint32_t least =
+        size * ((uint32_t)s.multiplier >> 9 >> s.shift) + (UINT32_C(1) << 21) - 1;
+    const uint32_t most = least + size + (UINT32_C(1) << 21 >> outlet.least_shift) + 1;
+    const int32_t steps = (int32_t)(least >> 22);
+    if (RG_RARE(size >> 9 >> s.shift || most >> 22 != least >> 22))
+        return rg_clamp(rg_rescale_in_full(sum, s.multiplier, s.shift), range);
+    if (rectified) return (int8_t)(RG_MIN(steps, range.high - range.zero) + range.zero);
+    return rg_clamp(sum < 0 ? -steps : steps, range);
 }
 
 #endif

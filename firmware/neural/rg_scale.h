@@ -29,60 +29,71 @@ RG_INLINE void rg_scale(rg_scaling_t s, rg_input_t input, const void *x, float *
     }
 }
 
-/* Rounded towards zero, and held within int32_t. NaN gives 0. */
-RG_INLINE int32_t rg_truncate(float value) {
+/* The value times 256, rounded towards zero, and held within 2^30 of it at least. NaN gives 0. */
+RG_INLINE int32_t rg_in_256ths(float value) {
 #if RG_VFP
-    __asm__("vcvt.s32.f32 %0, %0" : "+t"(value));
+    __asm__("vcvt.s32.f32 %0, %0, #8" : "+t"(value));
     return (int32_t)rg_bits(value);
+#elif RG_PC
+    return (int32_t)(value == value ? RG_MIN(RG_MAX(value, -1e6f), 1e6f) * 256.0f : 0.0f);
 #else
     const uint32_t bits = rg_bits(value), size = bits & ~RG_SIGN;
-    const int32_t whole = size > RG_INFINITY ? 0 : rg_float_to_fixed(size, 0);
+    const int32_t whole = size > RG_INFINITY ? 0 : rg_float_to_fixed(size, 8);
     return bits == size ? whole : -whole;
 #endif
 }
 
+/* value >> shift, held within int8. */
+#if defined(__GNUC__) && defined(__ARM_FEATURE_SAT)
+#define RG_SATURATE(to, value, shift)                                                              \
+    do {                                                                                           \
+        int32_t held;                                                                              \
+        __asm__("ssat %0, #8, %1, asr #" #shift : "=r"(held) : "r"(value));                        \
+        (to) = (int8_t)held;                                                                       \
+    } while (0)
+#else
+#define RG_SATURATE(to, value, shift) ((to) = rg_saturate((value) >> (shift)))
+#endif
+
 RG_INLINE int8_t rg_saturate(int32_t value) {
-    return (int8_t)(value < -128 ? -128 : value > 127 ? 127 : value);
+    return (int8_t)(value < -128 ? -128 : RG_MIN(value, 127));
 }
 
-/* The scaling gives steps above the lowest, with half a step added for the rounding. */
+/* The scaling gives steps, with a half added for the rounding. */
 RG_INLINE void rg_quantise(rg_scaling_t s, const float *x, int8_t *y) {
     for (size_t at = 0; at < s.count; at += s.period) {
-        RG_UNROLL_FOR_SPEED(8)
-        for (size_t i = 0; i < s.period; i++) {
-            const float steps = rg_scaled(s, RG_FLOAT32, x, at + i, i);
-#if RG_PC
-            const int32_t step = (int32_t)(steps > 0.0f ? RG_MIN(steps, 255.0f) : 0.0f);
-#else
-            const int32_t step = rg_truncate(steps);
-#endif
-            y[at + i] = (int8_t)((step < 0 ? 0 : RG_MIN(step, 255)) - 128);
-        }
+        RG_UNROLL_FOR_SPEED(16)
+        for (size_t i = 0; i < s.period; i++)
+            RG_SATURATE(y[at + i], rg_in_256ths(rg_scaled(s, RG_FLOAT32, x, at + i, i)), 8);
     }
 }
 
 /* As TFLite does it: by a division, with halves rounded away from zero. */
 RG_INLINE void rg_quantise_exactly(float scale, int zero, const float *x, size_t count, int8_t *y) {
     for (size_t i = 0; i < count; i++) {
-        const float steps = x[i] / scale;
-        const int32_t halves = rg_truncate(steps + steps);
-        y[i] = rg_saturate((halves >> 1) + (halves & (halves > 0)) + zero);
+        const int32_t fine = rg_in_256ths(x[i] / scale);
+        y[i] = rg_saturate((fine >> 8) + ((fine & 255) >= 128 + (fine < 0)) + zero);
     }
 }
 
-/* From integers, with no float. A row of `lines` is the lowest and the highest input that matter,
- * then the steps per unit and the steps at the lowest, both times 2^16. */
+/* From integers, with no float. A row of `lines` is the steps per unit and the steps at zero. For
+ * 8-bit inputs, those have 14 bits after the point. For 16-bit ones they have 22, and the row goes
+ * on with the lowest and the highest input that matter, between which the line cannot overflow. */
 RG_INLINE void rg_quantise_integers(rg_table_t lines, rg_input_t input, const void *x, size_t count,
                                     size_t period, int8_t *y) {
+    const size_t width = input == RG_INT16 ? 4 : 2;
     for (size_t at = 0; at < count; at += period) {
+        RG_UNROLL_FOR_SPEED(8)
         for (size_t i = 0; i < period; i++) {
-            const int32_t low = (int32_t)rg_get(lines, 4 * i),
-                          high = (int32_t)rg_get(lines, 4 * i + 1);
-            const int32_t value = rg_input_integer(input, x, at + i);
-            const int32_t above = value < low ? 0 : RG_MIN(value, high) - low;
-            y[at + i] = (int8_t)((above * (int32_t)rg_get(lines, 4 * i + 2) +
-                                  (int32_t)rg_get(lines, 4 * i + 3)) >>
-                                 16);
+            const uint32_t slope = rg_get(lines, width * i), start = rg_get(lines, width * i + 1);
+            int32_t value = rg_input_integer(input, x, at + i);
+            if (input == RG_INT16) {
+                value = RG_MAX(value, (int32_t)rg_get(lines, 4 * i + 2));
+                value = RG_MIN(value, (int32_t)rg_get(lines, 4 * i + 3));
+                RG_SATURATE(y[at + i], (int32_t)((uint32_t)value * slope + start), 22);
+            } else {
+                RG_SATURATE(y[at + i], (int32_t)((uint32_t)value * slope + start), 14);
+            }
         }
     }
 }

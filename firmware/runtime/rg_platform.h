@@ -22,7 +22,8 @@
 #define RG_RARE(condition) (condition)
 #endif
 
-/* A function that is assembly from its first instruction to its last. */
+/* A function that is assembly from its first instruction to its last, and its arguments. */
+#define RG_PASSED __attribute__((unused))
 #define RG_KERNEL static __attribute__((naked, noinline, unused)) void
 
 /* Keeps the compiler from moving memory accesses across it. */

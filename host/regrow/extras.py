@@ -1,13 +1,21 @@
-"""Says which extra to install when an optional library is missing."""
+"""Turns a missing optional package into a message that says what to install."""
 
 import importlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from types import ModuleType
 
 from regrow_codegen.errors import RegrowError
 
 
-def need(module: str, extra: str) -> ModuleType:
+@contextmanager
+def needing(extra: str) -> Iterator[None]:
     try:
-        return importlib.import_module(module)
+        yield
     except ModuleNotFoundError as error:
         raise RegrowError(f"This needs {error.name}. In a clone of Regrow, run: pip install '.[{extra}]'") from error
+
+
+def need(module: str, extra: str) -> ModuleType:
+    with needing(extra):
+        return importlib.import_module(module)

@@ -71,7 +71,13 @@ def _fit_mlp(recipe: Recipe, X: np.ndarray, y: np.ndarray, classifies: bool) -> 
     batch = min(len(X), int(np.clip(len(X) // 50, 32, 1024)))
     kind = MLPClassifier if classifies else MLPRegressor
     passes = int(np.clip(MOST_STEPS * batch // len(X), 3, 300))
-    network = kind(recipe.hidden, batch_size=batch, learning_rate_init=0.003, max_iter=passes, random_state=recipe.seed)
+    network = kind(
+        hidden_layer_sizes=recipe.hidden,
+        batch_size=batch,
+        learning_rate_init=0.003,
+        max_iter=passes,
+        random_state=recipe.seed,
+    )
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         if classifies:
             return network.fit(X, y)

@@ -1,6 +1,6 @@
 """The layer of an activation that no other layer has taken in. In 8 bits it is a table."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -45,6 +45,7 @@ class Activation(Layer):
     def _steps(self, source: Tensor, output: Tensor) -> np.ndarray:
         """As TFLite Micro works them out, down to which divisions it does in float32."""
         steps = np.arange(256, dtype=np.uint8).view(source.dtype).astype(np.int64)
+        source = replace(source, scale=source.scale or 1.0)  # plain integers
         x, scale, out = steps - source.zero, np.float32(source.scale), np.float32(output.scale)
         if self.function in ("sigmoid", "tanh"):
             multiplier, shift = fixed.split(source.scale * 2**27)

@@ -11,16 +11,16 @@ from ..graph import Layer, Lowered, Site, Tensor
 from ..neural.dsp import dsp_tile
 from ..neural.dsp_depthwise import dsp_depthwise_tile
 from ..neural.fixed import Clamp, Range, split
-from ..neural.helium import helium_tile
+from ..neural.helium import helium_depthwise_tile, helium_tile
 from ..neural.product import Product, Tile, portable_tile
-from ..neural.thumb1 import thumb1_tile
+from ..neural.thumb1 import thumb1_depthwise_tile, thumb1_tile
 from ..neural.window import Window
 
 # Per core: what makes its tiles, and its depthwise ones. Each gives None for a layer that it cannot do.
 TILES = {
-    "cortex-m0": (thumb1_tile, thumb1_tile),
+    "cortex-m0": (thumb1_tile, thumb1_depthwise_tile),
     "cortex-m4": (dsp_tile, dsp_depthwise_tile),
-    "cortex-m55": (helium_tile, dsp_depthwise_tile),
+    "cortex-m55": (helium_tile, helium_depthwise_tile),
 }
 
 

@@ -59,7 +59,7 @@ class Scale(Layer):
         """Those of an rg_scaling_t, less the ones that would change nothing."""
         centre, factor, shift = self.centre, self.factor, self.shift
         if self.scale:
-            factor, shift = factor / self.scale, shift / self.scale + self.zero + 128.5
+            factor, shift = factor / self.scale, shift / self.scale + self.zero + 0.5
             if (np.abs(centre * factor) < 4096).all():  # a float then loses nothing that matters
                 centre, shift = 0 * centre, shift - centre * factor
         # What a float cannot hold of the centre goes in the shift, if it is enough to matter.
@@ -86,14 +86,14 @@ class Scale(Layer):
         )
 
     def _lines(self, source: Tensor) -> Table:
-        """For rg_quantise_integers: the inputs that do not saturate, and the line through them."""
-        slope = self.factor / self.scale
-        offset = self.shift / self.scale + self.zero - self.centre * slope
-        limits, safe = np.iinfo(source.dtype), np.where(slope == 0, 1e-30, slope)
-        ends = np.sort([(-128.49 - offset) / safe, (127.49 - offset) / safe], axis=0)
-        low, high = np.ceil(ends[0]).clip(limits.min, limits.max), np.floor(ends[1]).clip(limits.min, limits.max)
-        high = np.maximum(low, high)
-        first, last = (np.clip(end * slope + offset, -128.49, 127.49) + 0.5 for end in (low, high))
-        step = np.trunc((last - first) / np.maximum(high - low, 1) * 2**16)
-        rows = np.column_stack([low, high, step, np.floor(first * 2**16)])
-        return Table("lines", rows.ravel().astype(np.int32), "per channel, as rg_quantise_integers describes")
+        """For rg_quantise_integers. No line need be steeper than the whole range in one unit."""
+        slope = (self.factor / self.scale).clip(-255, 255)
+        start, limits = self.shift / self.scale + self.zero + 0.5 - self.centre * slope, np.iinfo(source.dtype)
+        columns = [slope * 2**14, start.clip(-(2**16), 2**16) * 2**14]
+        if source.dtype == "int16":
+            ends = np.sort((np.array([[-128], [128]]) - start) / np.where(slope == 0, 1e-30, slope), axis=0)
+            low, high = np.floor(ends[0]).clip(limits.min, limits.max), np.ceil(ends[1]).clip(limits.min, limits.max)
+            steps = np.round(slope * 2**22)
+            columns = [steps, np.round((low * slope + start).clip(-384, 384) * 2**22) - low * steps, low, high]
+        rows = np.column_stack(columns).round().astype(np.int64)
+        return Table("lines", rows.ravel().astype(np.uint32), "per channel, as rg_quantise_integers describes")

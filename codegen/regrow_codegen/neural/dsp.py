@@ -23,7 +23,8 @@ def dsp_tile(product: Product) -> Tile | None:
     pixels = product.tile_pixels(
         {size: cost for size, cost in COSTS.items() if size == 1 or size * outputs <= thumb2.MOST_OFFSET}
     )
-    width = 4 if pixels == 1 and outputs > 2 else 2
+    # With one pixel, four channels at a time cost 7/8 of what two do, unless too many are done twice.
+    width = 4 if pixels == 1 and outputs > 2 and 7 * (outputs + -outputs % 4) <= 8 * (outputs + outputs % 2) else 2
     patch = product.patch(pixels)
     whole = patch.length // 4 * 4
     within_run = [quad + k for quad in range(0, whole, 4) for k in (0, 2, 1, 3)] + list(range(whole, patch.length))

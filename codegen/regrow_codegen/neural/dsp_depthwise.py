@@ -3,16 +3,13 @@
 Each input is loaded once for all the pixels that it feeds. Two rows of the kernel share an SMLAD.
 """
 
-import itertools
-
 import numpy as np
 
 from . import thumb2
-from .product import Product, Tile
+from .product import MOST_TAPS, Product, Tile
 from .thumb2 import Rescaling, registers
 
 WEIGHTS, INPUTS, SUMS = ("r3", "r4", "r5"), ("r6", "r7"), ("r8", "r9", "r10", "r11", "r12", "lr")
-MOST_TAPS = 256  # times the outputs of an input channel, since all of them are unrolled
 
 
 def dsp_depthwise_tile(product: Product) -> Tile | None:
@@ -23,10 +20,14 @@ def dsp_depthwise_tile(product: Product) -> Tile | None:
     pixels = product.tile_pixels({size: size + 1.0 for size in sizes})
     patch, sums, temps = product.patch(pixels), SUMS[:pixels], WEIGHTS + INPUTS
     taps = product.weights.reshape(patch.rows, patch.runs, outputs) & 0xFFFF
-    lines, words, started, moved = list[str](), [], set[str](), 0
+    lines, words, started, moved = list[str](), [], set[int](), 0
 
     def fetch(target: str, offset: int) -> None:
         nonlocal moved
+        if not lines[1:] and product.fan == 1:  # the first load steps to the next channel
+            lines.append(f"ldrsb {target}, [r0], #1")
+            moved = 1
+            return
         if not 0 <= offset - moved <= thumb2.MOST_OFFSET:
             lines.extend(thumb2.add("r0", "r0", offset - moved, target))
             moved = offset
@@ -43,26 +44,23 @@ def dsp_depthwise_tile(product: Product) -> Tile | None:
                 new = [taps[row, j] | taps[row, min(j + 1, patch.runs - 1)] << 16 for j in columns[::2]]
             words += new
             lines.append(f"ldm r1!, {registers(WEIGHTS[: len(new)])}" if len(new) > 1 else "ldr r3, [r1], #4")
-            uses = sorted(
-                (row * patch.row_pitch + j * patch.run_pitch + pixel * patch.pixel_pitch, j - first, sums[pixel])
-                for j, pixel in itertools.product(columns, range(pixels))
-            )
-            for offset, group in itertools.groupby(uses, lambda use: use[0]):
+            for offset, uses in patch.feeds(row, columns, pixels):
                 fetch("r6", offset)
                 if paired:
                     fetch("r7", offset + patch.row_pitch)
                     lines.append("pkhbt r6, r6, r7, lsl #16")
-                for _, tap, total in group:
-                    lines.append(_multiply(total, tap, paired, total in started))
-                    started.add(total)
-    if moved:
-        lines += thumb2.add("r0", "r0", -moved, "r3")
-    lines += [*rescaling.constants(temps), *rescaling.lines(sums, temps, "r2", 0), "adds r2, #1"]
-
-    start = [thumb2.SAVE, *thumb2.add("r3", "r2", outputs, "r3"), "push {r3}", "1:"]
-    end = ["adds r0, #1", "ldr r3, [sp]", "cmp r2, r3", "bne 1b", "add sp, #4", thumb2.RETURN]
+                for tap, pixel in uses:
+                    lines.append(_multiply(sums[pixel], tap - first, paired, pixel in started))
+                    started.add(pixel)
+    lines += [*rescaling.constants(temps), *rescaling.lines(sums, temps, "r2", 0, advance=True)]
+    # The last output of an input channel moves on to the next. The end stays in a register if one is free.
+    again, onward = (thumb2.add("r0", "r0", step - moved, "r3") * (step != moved) for step in (0, 1))
+    body = [*(*lines, *again) * (product.fan - 1), *lines, *onward]
+    last = SUMS[pixels] if pixels < len(SUMS) else "r3"
+    start = [thumb2.SAVE, *thumb2.add(last, "r2", outputs, last), f"push {{{last}}}", "1:"]
+    end = [*["ldr r3, [sp]"] * (last == "r3"), f"cmp r2, {last}", "bne 1b", "add sp, #4", thumb2.RETURN]
     stream = thumb2.stream_table(np.column_stack(words), rescaling, np.arange(outputs)[:, None])
-    return Tile("direct", pixels, (stream,), "rg_columns_dsp.h", (*start, *lines * product.fan, *end))
+    return Tile("direct", pixels, (stream,), "rg_dsp.h", (*start, *body, *end))
 
 
 def _multiply(total: str, tap: int, paired: bool, adds: bool) -> str:

@@ -1,5 +1,7 @@
 """The integer work of an int8 convolution or dense layer, and the tile that a core does it with."""
 
+import itertools
+from collections import defaultdict
 from dataclasses import astuple, dataclass
 from functools import cached_property
 
@@ -10,6 +12,7 @@ from .fixed import Range, rescale
 from .window import Window
 
 MOST_BAND_BYTES = 2048  # of padded input that is copied out at once, unless one tile needs more
+MOST_TAPS = 256  # of a depthwise kernel in assembly, times the outputs of an input channel, since all are unrolled
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,13 @@ class Patch:
     @property
     def c(self) -> str:
         return "{" + ", ".join(map(str, astuple(self))) + "}"
+
+    def feeds(self, row: int, taps: range, pixels: int) -> list[tuple[int, list[tuple[int, int]]]]:
+        """In a depthwise tile, each input under those taps of a row: its offset, and the taps and pixels that it feeds."""
+        found = defaultdict(list)
+        for tap, pixel in itertools.product(taps, range(pixels)):
+            found[row * self.row_pitch + tap * self.run_pitch + pixel * self.pixel_pitch].append((tap, pixel))
+        return sorted(found.items())
 
     def order(self, within_run: list[int]) -> np.ndarray:
         """The inputs in the order in which a kernel meets them, given that of one run. -1 is a filler."""
@@ -52,6 +62,10 @@ class Product:
     @property
     def per_channel(self) -> bool:
         return bool(np.ptp(self.multiplier) or np.ptp(self.shift))
+
+    @property
+    def least_shift(self) -> int:
+        return int(self.shift[self.multiplier > 0].min(initial=31))
 
     @cached_property
     def bounds(self) -> tuple[np.ndarray, np.ndarray]:

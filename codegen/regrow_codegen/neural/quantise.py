@@ -14,12 +14,14 @@ from ..layers.activation import Activation
 from ..layers.answer import Answer
 from ..layers.arrange import Arrange
 from ..layers.convolution import Convolution
+from ..layers.dense import Dense
 from ..layers.elementwise import Elementwise
 from ..layers.pool import Pool
 from ..layers.scale import Scale
 from .window import Window
 
 WIDEST_RATIO = 8  # between two hidden channels' ranges, since a rarely active one may be larger on other rows
+NOISIER = 1.5
 FIXED = {"sigmoid": (1 / 256, -128), "tanh": (1 / 128, 0)}  # scale and zero point
 SATURATES = {"sigmoid": 8.0, "tanh": 4.0}
 
@@ -70,7 +72,7 @@ class _Quantiser:
             elif at < self.end and follows and isinstance(layer, Pool | Elementwise | Activation | Arrange):
                 self.coded[at + 1] = self._unweighted(layer, [self._coded(read) for read in reads], at + 1)
             elif isinstance(layer, Scale) and self._only_weighted(at + 1) and reads[0] in self.floats:
-                self.coded[at + 1] = self._entry(layer, reads[0], at + 1)
+                self.coded[at + 1] = self._as_it_is(layer, reads[0], at + 1) or self._entry(layer, reads[0], at + 1)
             else:
                 self.floats[at + 1] = self._add(layer, *map(self._float, reads))
         self._float(len(graph.layers))
@@ -109,6 +111,31 @@ class _Quantiser:
         coded = self._coding(tensor, own_units=True, own_offsets=True, entry=True)
         both = scaling.then(Scale.of(coded.offset, np.divide(1, coded.unit, where=coded.unit > 0, out=0 * coded.unit)))
         return replace(coded, index=self._add(replace(both, scale=coded.scale, zero=coded.zero), self.floats[source]))
+
+    def _as_it_is(self, scaling: Scale, source: int, tensor: int) -> Coded | None:
+        """An 8-bit input needs no scaling of its own, if its features' ranges are so alike that weights lose little."""
+        given, spread = self.graph.tensors[source], self.spreads[tensor]
+        (_, first), *others = self._readers(tensor)
+        if (
+            given.dtype not in ("int8", "uint8")
+            or others
+            or not isinstance(first, Dense)
+            or (scaling.factor <= 0).any()
+        ):
+            return None
+        channels = first.window.channels
+        if channels % len(scaling.factor) or channels % len(spread.low):
+            return None
+        factor, span = np.resize(scaling.factor, channels), np.resize(spread.high - spread.low, channels)
+        weights = np.abs(first.weights[0])
+        # Rounding's noise goes with the largest weight, times the size of the inputs.
+        plain = (weights * factor[:, None]).max(axis=0) * np.sqrt(np.mean((span / factor) ** 2))
+        if plain.sum() > NOISIER * (weights * span[:, None]).max(axis=0).sum():
+            return None
+        index, zero = self.floats[source], -128 * (given.dtype == "uint8")
+        if zero:
+            index = self._add(Activation("none", scale=1.0, zero=zero), index)
+        return Coded(index, 1.0, zero, scaling.factor, scaling.shift - scaling.centre * scaling.factor)
 
     def _coding(self, tensor: int, own_units: bool = False, own_offsets: bool = False, entry: bool = False) -> Coded:
         """The flags say what the layer that writes the tensor can do; what its readers can do decides the rest."""

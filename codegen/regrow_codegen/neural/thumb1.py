@@ -3,21 +3,23 @@
 A kernel is called with its inputs in r0, its weights in r1, its sums in r2, and the inputs' end in r3.
 """
 
+import itertools
+from dataclasses import replace
+
 import numpy as np
 
 from ..cdata import Table
-from .product import Product, Tile
+from .product import MOST_TAPS, Product, Tile
 
 SAVE = ("push {r4-r7, lr}", "mov r4, r8", "mov r5, r9", "mov r6, r10", "mov r7, r11", "push {r4-r7}")
 RETURN = ("pop {r4-r7}", "mov r8, r4", "mov r9, r5", "mov r10, r6", "mov r11, r7", "pop {r4-r7, pc}")
+HIGH = ("r8", "r9", "r10", "r11", "r12", "lr")
 COSTS = {4: 19.0, 2: 12.0, 1: 8.0}  # instructions per pair of inputs and channel
 UNROLLED_PAIRS = 16  # a byte's offset has five bits
 HEADER = "rg_columns_thumb1.h"
 
 
 def thumb1_tile(product: Product) -> Tile | None:
-    if product.fan:
-        return None
     pixels = product.tile_pixels(COSTS)
     return _paired_tile(product, pixels) if pixels > 1 else _listed_tile(product)
 
@@ -60,36 +62,84 @@ def _paired_tile(product: Product, pixels: int) -> Tile | None:
 
 
 def _listed_tile(product: Product) -> Tile:
-    """Eight channels at a time, over rg_list_inputs's list. The last run has only the channels that are left."""
+    """One call does ten channels over rg_list_inputs's list. A last one with fewer is told by an odd r2."""
     inputs, outputs = product.weights.shape
-    whole, rest = divmod(outputs, 8)
-    excess = product.zero + 128
-    sums = ("r4", "r5", "r6", "r7", "r8", "r9", "r10", "r11")
+    sums, width = ("r4", "r5", "r6", "r7", *HIGH), 4 + len(HIGH)
+    signed = product.zero == 0
 
-    def run(channels: int) -> list[str]:
-        """The stack holds the list, this run's weights and this run's sums."""
-        lines = ["ldr r0, [sp]", "ldr r1, [sp, #4]", "movs r4, #0", *(f"mov {total}, r4" for total in sums[1:channels])]
-        lines.append("2:")
-        for entry in range(4):
+    def entries(count: int, channels: int) -> list[str]:
+        lines = []
+        for entry in range(count):
             lines += [f"ldrb r2, [r0, #{2 * entry}]", "adds r1, r2", f"ldrb r2, [r0, #{2 * entry + 1}]"]
-            lines += [f"subs r2, #{excess}"] * (excess > 0)
+            lines += ["sxtb r2, r2"] * signed
             for channel in range(channels):
                 lines += [f"ldrb r3, [r1, #{channel}]", "muls r3, r2, r3", f"add {sums[channel]}, r3"]
-        lines += ["adds r0, #8", "cmp r0, r12", "bne 2b", "ldr r2, [sp, #8]", "stm r2!, {r4-r7}"]
-        return [*lines, *(f"mov r{4 + at}, r{8 + at}" for at in range(4)), "stm r2!, {r4-r7}", "str r2, [sp, #8]"]
+        return [*lines, f"adds r0, #{2 * count}"]
 
-    lines = [*SAVE, "mov r12, r3", *_constant("r4", 32 * whole), "adds r4, r2", "mov lr, r4", "push {r0-r2}"]
-    if whole:
-        lines += ["1:", *run(8), "ldr r1, [sp, #4]", *_constant("r3", 8 * inputs), "adds r1, r3", "str r1, [sp, #4]"]
-        lines += ["cmp r2, lr", "beq 3f", "b 1b", "3:"]
-    lines += [*(run(rest) if rest else ()), "add sp, #12", *RETURN]
+    def run(channels: int) -> list[str]:
+        """Four entries at a time while there are so many, then one. The stack has the end, and that less 7."""
+        fours = ["2:", "ldr r2, [sp, #8]", "cmp r0, r2", "bhs 4f", *entries(1, channels), "b 2b", "4:"]
+        return ["b 5f", "6:", *entries(4, channels), "5:", "ldr r2, [sp]", "cmp r0, r2", "bhs 2f", "b 6b", *fours]
 
-    # The list leaves the input's zero point out, so the bias does not hold it.
-    bias, *others = product.outlet_tables()
-    bias = Table("bias", (product.bias + product.zero * product.weights.sum(axis=0)).astype(np.int32), "per output")
-    runs = np.pad(product.weights + 128, ((0, 0), (0, -outputs % 8))).reshape(inputs, -1, 8).transpose(1, 0, 2)
-    table = Table("weights", runs.ravel().astype(np.uint8), "plus 128; eight channels per input, then the next eight")
-    return Tile("listed", 1, (table, bias, *others), HEADER, tuple(lines), -(-inputs // 4) * 8, 32 * len(runs))
+    lines = [
+        *SAVE,
+        "subs r4, r3, #7",
+        "push {r2, r3}",
+        "push {r4}",
+        "movs r4, #0",
+        *(f"mov {total}, r4" for total in sums[1:]),
+    ]
+    if outputs > width and outputs % width:
+        lines += ["lsrs r2, r2, #1", "bcs 7f", "b 1f", "7:", *run(outputs % width), "b 3f", "1:"]
+    lines += [*run(min(outputs, width)), "3:", "pop {r1-r3}", "lsrs r2, r2, #1", "lsls r2, r2, #1", "stm r2!, {r4-r7}"]
+    lines += [*_stored(HIGH, "r2"), *RETURN]
+
+    # Unsigned inputs are 128 too high.
+    tables = replace(product, bias=product.bias - 128 * (not signed) * product.weights.sum(axis=0)).outlet_tables()
+    runs = np.pad(product.weights + 128, ((0, 0), (0, -outputs % width))).reshape(inputs, -1, width).transpose(1, 0, 2)
+    table = Table("weights", runs.ravel().astype(np.uint8), "plus 128; ten channels per input, then the next ten")
+    return Tile("listed", 1, (table, *tables), HEADER, tuple(lines), -(-inputs // 2) * 4, 4 * width * min(len(runs), 4))
+
+
+def thumb1_depthwise_tile(product: Product) -> Tile | None:
+    """One channel of up to six pixels in a row at a time. Each input is loaded once for all that it feeds."""
+    if product.window.taps * product.fan > MOST_TAPS:
+        return None
+    pixels = product.tile_pixels({size: size + 1.0 for size in range(1, len(HIGH) + 1)})
+    patch, started, body, at = product.patch(pixels), set[int](), ["movs r2, #0"], 0
+    for row, first in itertools.product(range(patch.rows), range(0, patch.runs, 3)):
+        taps = range(first, min(first + 3, patch.runs))
+        body.append("ldm r1!, {" + ", ".join(f"r{3 + tap - first}" for tap in taps) + "}")
+        for offset, uses in patch.feeds(row, taps, pixels):
+            step, at = offset - at, offset
+            if abs(step) > 255:
+                body += [*_constant("r6", abs(step)), f"{'adds' if step > 0 else 'subs'} r2, r2, r6"]
+            elif step:
+                body.append(f"{'adds' if step > 0 else 'subs'} r2, #{abs(step)}")
+            body.append("ldrsb r6, [r0, r2]")
+            for tap, pixel in uses:
+                term = "r6" if (tap, pixel) == uses[-1] else "r7"
+                body += [*["movs r7, r6"] * (term == "r7"), f"muls {term}, r{3 + tap - first}, {term}"]
+                body.append(f"{'add' if pixel in started else 'mov'} {HIGH[pixel]}, {term}")
+                started.add(pixel)
+    body += ["ldr r2, [sp]", *_stored(HIGH[:pixels], "r2"), "str r2, [sp]"]
+    size = 4 * pixels * product.outputs
+    start = [*SAVE, *_constant("r3", size), "adds r3, r2", "push {r2, r3}", "1:"]
+    end = ["adds r0, #1", "ldr r3, [sp, #4]", "cmp r2, r3", "beq 2f", "bl 1b", "2:", "add sp, #8", *RETURN]
+    weights = Table("weights", product.weights.T.ravel().astype(np.int32), "a patch per output channel")
+    return Tile(
+        "spread", pixels, (weights, *product.outlet_tables()), HEADER, (*start, *body * product.fan, *end), 0, size
+    )
+
+
+def _stored(high: tuple[str, ...], pointer: str) -> list[str]:
+    """High registers reach memory through low ones."""
+    lines = []
+    for part in (high[:4], high[4:]):
+        low = [f"r{4 + at}" for at in range(len(part))]
+        lines += [f"mov {target}, {source}" for target, source in zip(low, part, strict=True)]
+        lines += [f"stm {pointer}!, {{{', '.join(low)}}}"] * bool(part)
+    return lines
 
 
 def _constant(register: str, value: int) -> list[str]:

@@ -63,14 +63,20 @@ class Rescaling:
         return [*load(temps[1], self.product.multiplier[0]), *load(temps[2], self.offset[0])]
 
     def lines(
-        self, sums: Sequence[str], temps: Sequence[str], y: str, channel: int, doubled: str = "lsl #1"
+        self,
+        sums: Sequence[str],
+        temps: Sequence[str],
+        y: str,
+        channel: int,
+        doubled: str = "lsl #1",
+        advance: bool = False,
     ) -> list[str]:
-        """Stores one channel of each pixel. `doubled` is the shift that gives twice a sum."""
+        """Stores one channel of each pixel. `doubled` is the shift that gives twice a sum; `advance` adds 1 to y."""
         bias, multiplier, offset, shift = temps[:4]
         product, limits = self.product, self.product.range
         lines = [f"ldm r1!, {registers(temps[:4])}" if self.per_channel else f"ldr {bias}, [r1], #4"]
         lines += [f"add {total}, {bias}, {total}, {doubled}" for total in sums]
-        for pixel, total in enumerate(sums):
+        for pixel, total in reversed(list(enumerate(sums))):
             lines.append(f"smmlar {bias}, {total}, {multiplier}, {offset}")
             if limits.low < limits.zero:  # halves round away from zero
                 lines.append(f"add {bias}, {bias}, {total}, asr #31")
@@ -81,7 +87,8 @@ class Rescaling:
             for limit, condition in ((limits.low, "lt"), (limits.high, "gt")):
                 if limit != (-128 if condition == "lt" else 127):
                     lines += [f"cmp {bias}, #{limit}", f"it {condition}", f"mov{condition} {bias}, #{limit}"]
-            lines.append(f"strb {bias}, [{y}, #{pixel * product.outputs + channel}]")
+            place = f"[{y}], #1" if advance and not pixel else f"[{y}, #{pixel * product.outputs + channel}]"
+            lines.append(f"strb {bias}, {place}")
         return lines
 
 

@@ -45,9 +45,9 @@ def simulate(
     as_json: Json = False,
 ) -> None:
     """Compare the policies on simulated phones, and draw the paper's Figure 4."""
+    from ..extras import needing
     from ..governor.simulation.comparison import HEADINGS, compare, table_rows
     from ..governor.simulation.scenario import figure_4_scenario
-    from ..inference.extras import needing
 
     result = compare(range(seed, seed + scenarios), seconds, note)
     rows = [list(HEADINGS), *table_rows(result)]
@@ -157,7 +157,7 @@ def serve(
     max_upload: MaxUpload = 32,
 ) -> None:
     """Run the frames that governors offload."""
-    from ..inference.extras import needing
+    from ..extras import needing
 
     with needing("govern"):
         from ..governor.offload_server import offload_app

@@ -176,7 +176,7 @@ def serve(
     max_upload: MaxUpload = 32,
 ) -> None:
     """Serve a page for a phone or a browser: take a photo, pick a model, see the result."""
-    from ..inference.extras import needing
+    from ..extras import needing
 
     with needing("segment"):
         from ..segmentation.page import page_app

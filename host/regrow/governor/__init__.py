@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from ..inference.extras import needing
+from ..extras import needing
 from .paper import paper_policy
 from .predictive import PredictivePolicy
 from .terms import Decision, Profile, Readings, Setup

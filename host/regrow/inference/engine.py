@@ -12,8 +12,8 @@ import numpy as np
 
 from regrow_codegen.errors import RegrowError
 
+from ..extras import needing
 from ..files import read_file
-from .extras import needing
 
 MAX_THREADS = 256
 

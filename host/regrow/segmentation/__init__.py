@@ -1,6 +1,6 @@
 """Semantic segmentation with any TFLite or ONNX model, after Hong and Lee's SimpleSegmenter."""
 
-from ..inference.extras import needing
+from ..extras import needing
 
 with needing("segment"):
     from .conversion import convert_segmenter

@@ -12,8 +12,8 @@ import numpy as np
 
 from regrow_codegen.errors import RegrowError
 
+from ..extras import needing
 from ..files import read_file, write_files
-from ..inference.extras import needing
 from ..inference.progress import Note, silent
 from .labels import Labels
 from .metadata import ONNX_KEY, Metadata
