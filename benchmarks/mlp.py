@@ -93,7 +93,11 @@ def main() -> None:
     if os.environ.get("REGROW_DATA"):
         wisdm = real_table("wisdm_features")
         tables["WISDM"] = wisdm.drop(columns=["person", "window", "activity"]).to_numpy(), wisdm.activity.to_numpy(str)
-    scores = {(name, scaled): quantising(*data, scaled) for name, data in tables.items() for scaled in (False, True)}
+    scores = {
+        (name, scaled): quantising(rows, labels, scaled)
+        for name, (rows, labels) in tables.items()
+        for scaled in (False, True)
+    }
     print_table(
         "Accuracy in percent on held-out rows",
         ["", "StandardScaler", "float32", "int8"],

@@ -53,4 +53,4 @@ def _from_source(model: Model, given: Any) -> list[np.ndarray | None]:
         for trace in mine:
             if (values := given if trace.key is None else tensors.get(trace.key)) is not None:
                 found[trace] = np.asarray(values)[:, trace.positions]
-    return [trace and found.get(trace) for trace in traces]
+    return [found.get(trace) if trace else None for trace in traces]

@@ -78,8 +78,8 @@ def read_estimator(path: str | os.PathLike[str], run_its_code: bool = False) -> 
         return _from_skops(data, str(path))
     if not run_its_code:
         raise RegrowError(
-            f"{path} is not a skops, .onnx or .tflite file. Opening a joblib or pickle file runs any code in it; if you trust this one, "
-            "use `regrow convert --run-file-code`. Or save the model with skops.io.dump."
+            f"{path} is not a skops, .onnx or .tflite file. Opening a joblib or pickle file runs any code in it; "
+            "if you trust this one, use `regrow convert --run-file-code`. Or save the model with skops.io.dump."
         )
     import joblib
 

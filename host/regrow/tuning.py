@@ -65,7 +65,8 @@ def find_tail(graph: Graph, learning: Learning) -> Tail:
             break
     if not stages or not isinstance(stages[-1].layer, Dense) or stages[-1].function != "none":
         raise RegrowError(
-            "Only a network that ends with a dense layer, with no activation but a softmax, can learn. Convert it without learning."
+            "Only a network that ends with a dense layer, with no activation but a softmax, can learn. "
+            "Convert it without learning."
         )
     chosen = _chosen(learning.layers, len(stages))
     stages = [replace(stage, rate=float(index in chosen)) for index, stage in enumerate(stages)]

@@ -31,7 +31,7 @@ class Patch:
         return "{" + ", ".join(map(str, astuple(self))) + "}"
 
     def feeds(self, row: int, taps: range, pixels: int) -> list[tuple[int, list[tuple[int, int]]]]:
-        """In a depthwise tile, each input under those taps of a row: its offset, and the taps and pixels that it feeds."""
+        """Each input under those taps of a depthwise row: its offset, and the taps and pixels that it feeds."""
         found = defaultdict(list)
         for tap, pixel in itertools.product(taps, range(pixels)):
             found[row * self.row_pitch + tap * self.run_pitch + pixel * self.pixel_pitch].append((tap, pixel))

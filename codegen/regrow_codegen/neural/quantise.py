@@ -157,9 +157,9 @@ class _Quantiser:
             return Coded(0, 1 / 255, -128, high - low if entry else _floored(high - low), low)
         unit = np.maximum(high, -low) if own_units else np.ones(1)
         unit = np.where(unit > 0, unit, 1) if entry else _floored(unit)
-        low, high = min((low / unit).min(), 0), max((high / unit).max(), 0)
-        scale = float(np.float32((high - low) / 255)) or 1.0
-        return Coded(0, scale, int(np.round(-128 - low / scale)), unit)
+        least, most = (low / unit).min(initial=0), (high / unit).max(initial=0)
+        scale = float(np.float32((most - least) / 255)) or 1.0
+        return Coded(0, scale, int(np.round(-128 - least / scale)), unit)
 
     def _convolution(self, layer: Convolution, source: int, tensor: int) -> Coded:
         x = self._coded(source)

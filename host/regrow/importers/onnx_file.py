@@ -23,7 +23,7 @@ DAMAGE = (DecodeError, onnx.checker.ValidationError, onnx.shape_inference.Infere
 def self_contained(data: bytes, folder: Path) -> bytes:
     """With the weights that PyTorch writes to a second file taken in."""
     model = _parsed(data)
-    require_small([sum(float(onnx_shapes.count(weights.dims)) for weights in model.graph.initializer)], MAX_PARAMETERS)
+    require_small([sum(onnx_shapes.count(weights.dims) for weights in model.graph.initializer)], MAX_PARAMETERS)
     try:
         onnx.load_external_data_for_model(model, str(folder))
     except (*DAMAGE, ValueError) as error:

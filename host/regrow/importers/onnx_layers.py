@@ -186,9 +186,8 @@ def _recurrent(cells: dict[str, Cell], gates: tuple[int, ...]) -> Callable[..., 
         width, outputs, lasts = len(pairs[0][0]), [], []
         order = np.arange(width).reshape(len(gates), -1)[list(gates)].ravel()
         for at, rows in enumerate(_floats(biases, "a bias", 2 * width * len(pairs)).reshape(len(pairs), 2, width)):
-            layer = Recurrent(
-                cells[named], *(np.vstack([b, w.T])[:, order] for b, w in zip(rows, pairs[at], strict=True))
-            )
+            given, kept = (np.vstack([b, w.T])[:, order] for b, w in zip(rows, pairs[at], strict=True))
+            layer = Recurrent(cells[named], given, kept)
             way = -1 if at or attributes.get("direction") == b"reverse" else 1
             ids = ops.recurrent(reader.net, layer, View(_view(x).ids[::way])).ids
             outputs.append(ids[::way])

@@ -37,11 +37,11 @@ def rolled_up(nodes: Sequence[Any], values: dict[Key, Any]) -> list[Any]:
     before: dict[str, list[Any]] = {}  # by a step's output: what replaces it
     for last, chain in chains.items():
         function, matrix, bias = chain.get("rule", ("", "", ""))
-        first, weights = chain["first"].ravel(), values.get(matrix)
+        first, weights = chain["first"].ravel(), values.get(matrix, ())
         if (
             function != chain["steps"][0].op_type
             or np.shape(weights) != (len(first), len(first))
-            or not np.array_equal(first, values.get(bias) if bias else 0 * first)
+            or not np.array_equal(first, values.get(bias, ()) if bias else 0 * first)
             or not _all_known_before(chain["inputs"], chain["steps"][0], nodes)
         ):
             continue

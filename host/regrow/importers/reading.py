@@ -93,7 +93,7 @@ class Reader(ABC):
     def _stand_in(self, outputs: Sequence[Key]) -> None:
         for key in outputs:
             tensor = self.declared(key)
-            self.values[key] = tensor and self.net.stand_in(tensor)
+            self.values[key] = self.net.stand_in(tensor) if tensor else None
 
 
 def _needed(steps: Sequence[Any], wanted: Key) -> list[Any]:
