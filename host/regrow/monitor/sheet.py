@@ -17,19 +17,20 @@ LONGEST_HEADER = 4 << 20
 
 
 class Sheet:
-    """An existing file is added to, and only if it has the same columns. A new one is made with its first row."""
+    """An existing file is added to, and only if it has these columns. A new one is made with its first row."""
 
     def __init__(self, path: Path) -> None:
         self.path, self.rows = path, 0
         self.columns: list[str] = []
-        self._lead = b""
+        self._lead, self._ending = "", "\n"
         try:
             if path.exists() and path.stat().st_size:
                 with path.open("rb") as file:
                     first = file.readline(LONGEST_HEADER).decode("utf-8-sig", "replace")
                     self.columns = [name.strip() for name in next(csv.reader(first.splitlines()[:1]), [])] or [""]
+                    self._ending = next((end for end in ("\r\n", "\r") if end in first), "\n")
                     file.seek(-1, os.SEEK_END)
-                    self._lead = b"" if file.read() in b"\r\n" else b"\n"
+                    self._lead = "" if file.read() in b"\r\n" else self._ending
             path.parent.mkdir(parents=True, exist_ok=True)
         except (OSError, csv.Error) as error:
             raise self._unwritable(error) from error
@@ -41,20 +42,20 @@ class Sheet:
             lines.insert(0, self.columns)
         elif list(cells) != self.columns:
             by_name = {plain(name): value for name, value in cells.items()}
-            if sorted(by_name) != sorted(map(plain, self.columns)):
+            if not set(by_name) <= set(map(plain, self.columns)):
                 raise RegrowError(
                     f"{self.path} has the columns {listed(self.columns)}, and these rows have {listed(list(cells))}, "
                     "with commas between. Name another file."
                 )
-            lines = [[by_name[plain(name)] for name in self.columns]]
+            lines = [[by_name.get(plain(name)) for name in self.columns]]
         text = io.StringIO()
-        csv.writer(text, lineterminator="\n").writerows(map(_cell, line) for line in lines)
+        csv.writer(text, lineterminator=self._ending).writerows(map(_cell, line) for line in lines)
         try:
             with self.path.open("ab") as file:
-                file.write(self._lead + text.getvalue().encode(errors="replace"))
+                file.write((self._lead + text.getvalue()).encode(errors="replace"))
         except OSError as error:
             raise self._unwritable(error) from error
-        self._lead, self.rows = b"", self.rows + 1
+        self._lead, self.rows = "", self.rows + 1
 
     def _unwritable(self, error: Exception) -> RegrowError:
         return RegrowError(f"Cannot write {self.path}: {getattr(error, 'strerror', error)}. Choose another place.")
