@@ -52,6 +52,7 @@ class Device(Session):
 
     def __init__(self, line: Line, model: Model | None) -> None:
         self.on_restart = lambda: None
+        self.on_progress: Callable[[str], None] = lambda text: None
         self._forgets = False  # whether it was changed, and has no storage
         channel = SerialChannel(line)
         channel.on_restart = self._restarted
@@ -105,6 +106,7 @@ class Device(Session):
                 batch = np.hstack([heads[at : at + count], rows[at : at + count]]).tobytes()
                 yield channel.ask(command, argument, batch) if count else self._whole(in_parts)
                 at += count or 1
+                self.on_progress(f"{min(at, len(rows)):,} of {len(rows):,} rows")
 
     def _answer(self, X: Any, output_bytes: int, left_out: int = 0) -> np.ndarray:
         command, most = Command.RUN if output_bytes else Command.PREDICT, self.channel.payload // (output_bytes or 4)
@@ -152,6 +154,7 @@ class Device(Session):
         status = Status.BUSY.value
         while status == Status.BUSY:
             status = self.channel.ask(Command.SAVE, SAVE_STEPS, allowed=(Status.BUSY, Status.REFUSED)).status
+            self.on_progress("Saving")
         self._forgets = status == Status.REFUSED
 
     def _restarted(self) -> None:
@@ -175,6 +178,7 @@ class Device(Session):
         while status == Status.BUSY:
             reply = self.channel.ask(Command.RETRAIN, self.training_budget, allowed=(Status.BUSY, Status.KEPT))
             status = reply.status
+            self.on_progress("Retraining")
             yield reply
 
     def retrain(self, on_step: Callable[[], None] = lambda: None) -> bool:

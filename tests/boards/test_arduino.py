@@ -71,10 +71,7 @@ def test_the_learning_sketch_learns_from_a_button_and_remembers(libraries, tmp_p
     with powered(UNO, build(sketch, libraries), tmp_path / "flash") as port, dial(port) as line:
         said = lines(line)
         assert AT_REST in [next(said), next(said)]
-        line.sendall(bytes([pin]))
-        for _ in range(30):  # what was printed before the press may still be on its way
-            next(said)
-        line.sendall(bytes([pin | 16]))
+        line.sendall(bytes([pin, pin | 16]))  # down for one turn of the loop
         assert next(text for text in said if text != AT_REST) == "Learned"
         assert [next(said), next(said)] == ["Saved", label]
     with powered(UNO, None, tmp_path / "flash") as port, dial(port) as line:
@@ -91,8 +88,8 @@ def test_the_monitor_sketch_is_watched_taught_and_recorded(libraries, tmp_path):
             assert device.retrain()
     assert pd.read_csv(tmp_path / "rows.csv").values.tolist() == [[0, 0, 0, 0, "still"]] * 3
     with Wire(None, "mega2560", flash=flash) as wire:
-        wire.reset_at(Command.WATCH, after=1, unplug=True)
-        done = regrow_command("monitor", "--port", wire.port, "--seconds", 3, "--json")
+        wire.reset_at(Command.WATCH, unplug=True)
+        done = regrow_command("monitor", "--port", wire.port, "--count", 3, "--json")
     events = [json.loads(line) for line in done.stdout.splitlines()]
     assert [event["notice"].split()[0] for event in events if "notice" in event] == ["Lost", wire.port]
     assert events[-1] | {"microseconds": 0} == {

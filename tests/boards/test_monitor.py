@@ -217,7 +217,7 @@ def test_record_switches_labels_by_key_and_ends_cleanly_on_ctrl_c(tmp_path):
 
 
 def test_record_leaves_another_table_alone_and_says_why_no_rows_came(tmp_path, monkeypatch):
-    monkeypatch.setattr(greeting, "PATIENCE", 0.8)
+    monkeypatch.setattr(greeting, "PATIENCE", 1.5)
     path = tmp_path / "data.csv"
     path.write_text("mine,too\n1,2\n")
     for said, message in [

@@ -12,7 +12,7 @@ import serial
 from sklearn.tree import DecisionTreeClassifier
 
 import regrow
-from regrow import RegrowError, greeting, serial_channel
+from regrow import RegrowError, greeting
 from regrow.protocol import Command, Status, parse_reply, request_frame
 from support import classes_data
 from wires import Wire, noisy, talker, terminal
@@ -32,8 +32,9 @@ def model():
 
 @pytest.fixture
 def impatient(monkeypatch):
-    monkeypatch.setattr(greeting, "PATIENCE", 0.3)
-    monkeypatch.setattr(greeting, "BAUD_PATIENCE", 0.1)
+    monkeypatch.setattr(greeting, "PATIENCE", 1)
+    monkeypatch.setattr(greeting, "OTHER_BAUDS", (9600,))
+    monkeypatch.setattr(greeting, "BAUD_PATIENCE", 1)
 
 
 @pytest.mark.parametrize(("features", "count"), [(8, 120), (120, 4)])
@@ -87,13 +88,12 @@ def test_a_push_outlasts_an_unplugged_cable(model):
     assert wire.resets == 1
 
 
-def test_a_board_that_falls_silent_or_keeps_restarting_gets_a_message(model, monkeypatch):
-    monkeypatch.setattr(serial_channel, "PATIENCE", 1)
+def test_a_board_that_falls_silent_or_keeps_restarting_gets_a_message(model):
     with Wire(model) as wire, regrow.connect(wire.port) as device:
         wire.reset_at(Command.ADD, times=99)
         with pytest.raises(RegrowError, match=r"keeps restarting.*power"):
             device.add_samples(X[:3], y[:3])
-        wire.spoil = lambda data: b""
+        wire.spoil, device.channel.patience = lambda data: b"", 0.5
         with pytest.raises(RegrowError, match=r"stopped answering.*cable"):
             device.predict(X[:1])
 

@@ -1,7 +1,8 @@
 """How a command reaches its board: over a port, or in an emulator."""
 
 import contextlib
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -20,6 +21,19 @@ BOOT_NOTES = {
     "damaged": "The board's newest stored state was damaged. It went back to the one before, if any.",
     "foreign": "The board's storage holds what a model with other features learned. `regrow reset` erases it.",
 }
+
+
+def progress() -> Callable[[str], None]:
+    """For `Device.on_progress`: a note every two seconds at most."""
+    start = last = time.monotonic()
+
+    def noted(text: str) -> None:
+        nonlocal last
+        if time.monotonic() > last + 2:
+            last = time.monotonic()
+            note(f"{text} ({last - start:.0f} s)")
+
+    return noted
 
 
 def real_port(board: "Board", port: str | None) -> str | None:
@@ -77,6 +91,7 @@ def reached(
         port_of(path, model, board, port, flash, program or (None if check else False)) as line,
         connect(line, model if check else None, baud) as device,
     ):
+        device.on_progress = progress()
         if (loaded := device.state().loaded) in ("stale", "damaged"):
             note(BOOT_NOTES[loaded])
         yield device
