@@ -12,7 +12,7 @@ from .plain import model_sources
 from .rendering import render
 
 LINK = Link(payload=40)  # a whole frame fits the 64 bytes in which most cores gather their input
-BUTTON_PINS = (4, 5, 2)  # free on an Uno, a Pico, an ESP32 and a Nucleo alike
+BUTTON_PINS = (4, 5, 12)  # free on an Uno, a Pico, an ESP32 and a Nucleo alike
 CLOCK = "#ifdef ARDUINO\n#define RG_CLOCK {}_ticks\n#define RG_CLOCK_HZ 1000000UL\n#endif\n"
 
 
