@@ -2,6 +2,7 @@
 
 import tempfile
 import timeit
+import warnings
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -16,6 +17,7 @@ from sklearn.ensemble import (
     RandomForestRegressor,
 )
 from sklearn.linear_model import LogisticRegression
+from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
@@ -50,6 +52,8 @@ def predicting() -> list[tuple[str, float, float]]:
         ("histogram boosting", HistGradientBoostingClassifier(max_iter=30), X, y),
         ("isolation forest", IsolationForest(), X, y),
         ("scaler and logistic regression", make_pipeline(StandardScaler(), LogisticRegression()), X, y),
+        ("scaler and MLP, 32 hidden", make_pipeline(StandardScaler(), MLPClassifier((32,), max_iter=20)), X, y),
+        ("MLP, 100 and 50 hidden", MLPClassifier((100, 50), max_iter=20), X, y),
     ]
     found = []
     for name, estimator, rows, labels in cases:
@@ -70,7 +74,7 @@ def converting(trees: int, layout: Any) -> tuple[int, float]:
 
 
 def main() -> None:
-    with threadpool_limits(1):
+    with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
         predicted = predicting()
         trained = [(case.name, *training.on_host(case)) for case in training.cases()]
         converted = [

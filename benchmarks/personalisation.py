@@ -5,14 +5,20 @@ Digits: each handwriting sheet is held out in turn, teaches its first 70 rows, a
 """
 
 import itertools
+import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
+from typing import Any
 
 import numpy as np
 from sklearn.datasets import load_digits
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.neural_network import MLPClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
+from threadpoolctl import threadpool_limits
 
 import regrow
 from regrow.demo import SHEETS, TAUGHT
@@ -28,6 +34,7 @@ CONTRARY = "every label changed, consistently"
 KINDS: dict[str, dict[str, int | str]] = {
     "tree": {},
     "forest": {},
+    "MLP": {},
     "tree, as on an Uno": {"max_depth": 4, "capacity": 64, "sample_type": "uint8"},
 }
 
@@ -84,15 +91,20 @@ def lessons(classes: int) -> dict[str, Lesson]:
     }
 
 
+def factory_model(kind: str, depth: int) -> Any:
+    if kind == "MLP":
+        warnings.simplefilter("ignore")  # that it has not converged
+        return make_pipeline(StandardScaler(), MLPClassifier((32,), learning_rate_init=0.005, max_iter=30, random_state=0))
+    return (RandomForestClassifier(10) if kind == "forest" else DecisionTreeClassifier()).set_params(max_depth=depth, random_state=0)
+
+
 def run_fold(kind: str, fold: Fold) -> dict[str, list[float]]:
     """Each user's accuracy in percent, per lesson."""
     factory, users, depth = fold
-    estimator = (RandomForestClassifier(10) if kind == "forest" else DecisionTreeClassifier()).set_params(
-        max_depth=depth, random_state=0
-    )
+    estimator = factory_model(kind, depth)
     learning = regrow.Learning(factory_data=factory, **KINDS[kind])  # type: ignore[arg-type]
     compiled = regrow.convert(estimator.fit(*factory), learning=learning).compile()
-    classes, random, scores = estimator.n_classes_, np.random.default_rng(0), defaultdict(list)
+    classes, random, scores = len(estimator.classes_), np.random.default_rng(0), defaultdict(list)
 
     def score(name: str, taught: Pair, tested: Pair) -> None:
         compiled.reset()
@@ -110,7 +122,7 @@ def run_fold(kind: str, fold: Fold) -> dict[str, list[float]]:
 
 def main() -> None:
     gains: dict[tuple[str, str], dict[str, float]] = {}
-    with ProcessPoolExecutor() as pool:
+    with ProcessPoolExecutor(initializer=threadpool_limits, initargs=(1,)) as pool:
         for (data, folds), kind in itertools.product(
             {"WISDM": list(wisdm_folds()), "digits": list(digits_folds())}.items(), KINDS
         ):
@@ -129,7 +141,7 @@ def main() -> None:
         ],
     )
     print()
-    for kind, wisdm, digits in (("tree", 8, 0), ("forest", 11, 8)):
+    for kind, wisdm, digits in (("tree", 8, 0), ("forest", 11, 8), ("MLP", 7, 0)):
         at_least(f"{kind}, WISDM", gains["WISDM", kind]["all classes"], wisdm)
         at_least(f"{kind}, WISDM, 2 of 6 classes", gains["WISDM", kind]["the first two classes"], -1)
         at_least(f"{kind}, digits", gains["digits", kind]["all classes"], digits)

@@ -1,5 +1,6 @@
 """Users' text and Python's numbers as C text that means nothing more than they do."""
 
+import itertools
 import re
 from collections.abc import Iterable, Sequence
 
@@ -58,8 +59,10 @@ def real(value: float) -> str:
 def assembly(lines: Sequence[str]) -> str:
     """The body of a function that is all assembly, in statements short enough for C99's limit on a string."""
     statements = []
-    for at in range(0, len(lines), 100):
-        texts = (line if line.endswith(":") else "  " + line for line in (".syntax unified", *lines[at : at + 100]))
+    # A conditional instruction must stay in the statement that has its IT.
+    starts = [at + (at > 0 and lines[at - 1].startswith("it ")) for at in range(0, len(lines), 100)]
+    for start, end in itertools.pairwise([*starts, len(lines)]):
+        texts = (line if line.endswith(":") else "  " + line for line in (".syntax unified", *lines[start:end]))
         statements.append("    __asm__ volatile(\n" + "\n".join(f'        "{text}\\n"' for text in texts) + ");")
     return "\n".join(statements)
 

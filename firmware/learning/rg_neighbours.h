@@ -6,12 +6,11 @@
 #include "rg_samples.h"
 
 #define RG_MOST_NEIGHBOURS 16
-#define RG_WINDOW                                                                                  \
-    512 /* own samples are compared this far apart in age, so the work stays linear                \
-         */
+/* Own samples are compared this far apart in age, so that the work stays linear. */
+#define RG_WINDOW 512
 
 /* Bits of a sample's mark. */
-enum { RG_LEFT_OUT = 1, RG_CONTRADICTS = 2 };
+enum { RG_LEFT_OUT = 1, RG_CONTRADICTS = 2, RG_BACKED = 4 };
 
 #if RG_FLOATS && !RG_QUANTISED
 /* Gaps between keys say little, so floats are compared on an 8-bit grid. */

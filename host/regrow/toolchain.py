@@ -11,6 +11,7 @@ from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
 
+import numpy as np
 import platformdirs
 
 from regrow_codegen.errors import RegrowError
@@ -74,7 +75,10 @@ def host_library(sources: Mapping[str, str], main: str) -> Path:
     """A shared library for this machine, from freestanding C."""
     # On Linux, linking no C library saves zig the seconds that it takes to build stubs of one.
     bare = ("-nostdlib", "-fno-stack-protector") if sys.platform == "linux" else ()
-    flags = ("-O2", "-g0", "-mcpu=baseline", "-shared", "-fPIC", "-ffreestanding", *bare)
+    # A named level rather than "native", because the cache may be shared with another machine.
+    simd = np.show_config(mode="dicts")["SIMD Extensions"]
+    level = "x86_64_v3" if "X86_V3" in simd.get("found", ()) else "baseline"
+    flags = ("-O2", "-g0", f"-mcpu={level}", "-ffp-contract=off", "-DRG_NEVER_FUSED", "-shared", "-fPIC", "-ffreestanding", *bare)
     return build((*ZIG, *flags, main), sources, ".dll" if sys.platform == "win32" else ".so")
 
 

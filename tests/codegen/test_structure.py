@@ -3,11 +3,13 @@
 import ast
 import itertools
 import sys
+import tomllib
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from regrow_codegen.buffer import WORD, Need, place
+from regrow_codegen.ctext import assembly
 from support import ROOT
 
 
@@ -38,3 +40,22 @@ def test_tensors_that_live_together_never_overlap(specs):
 
 def test_a_chain_of_layers_reuses_two_tensors():
     assert place([Need(400, layer, layer + 1) for layer in range(9)])[1] * WORD == 800
+
+
+def test_tensors_that_may_be_overwritten_share_their_place():
+    needs = [Need(4000, layer, layer + 1, {layer - 1: 40} if layer else {}) for layer in range(5)]
+    offsets, words = place(needs)
+    assert words * WORD == 4000 + 4 * 40
+    assert all(WORD * (before - after) >= 40 for before, after in itertools.pairwise(offsets))
+
+
+def test_long_assembly_is_never_cut_inside_an_it_block():
+    statements = assembly(["nop", *["it lt", "movlt r0, #0"] * 150]).split("__asm__")[1:]
+    assert len(statements) > 2
+    assert all(statement.count("it lt") == statement.count("movlt") for statement in statements)
+
+
+def test_the_wheel_lists_every_package():
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["tool"]["setuptools"]["packages"]
+    found = (path.parent.relative_to(ROOT / top) for top in ("host", "codegen") for path in (ROOT / top).rglob("__init__.py"))
+    assert {".".join(path.parts) for path in found} <= set(listed)
