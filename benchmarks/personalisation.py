@@ -94,8 +94,12 @@ def lessons(classes: int) -> dict[str, Lesson]:
 def factory_model(kind: str, depth: int) -> Any:
     if kind == "MLP":
         warnings.simplefilter("ignore")  # that it has not converged
-        return make_pipeline(StandardScaler(), MLPClassifier((32,), learning_rate_init=0.005, max_iter=30, random_state=0))
-    return (RandomForestClassifier(10) if kind == "forest" else DecisionTreeClassifier()).set_params(max_depth=depth, random_state=0)
+        return make_pipeline(
+            StandardScaler(), MLPClassifier((32,), learning_rate_init=0.005, max_iter=30, random_state=0)
+        )
+    return (RandomForestClassifier(10) if kind == "forest" else DecisionTreeClassifier()).set_params(
+        max_depth=depth, random_state=0
+    )
 
 
 def run_fold(kind: str, fold: Fold) -> dict[str, list[float]]:

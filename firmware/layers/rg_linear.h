@@ -7,8 +7,8 @@
 #if RG_PC
 /* The same terms as below, by doubles, which hold them exactly and make vector code. Returns false
  * for NaN, and for sizes near the ends of the range. */
-RG_INLINE bool rg_linear_align_doubles(const float *x, size_t count, rg_table_t centre, rg_table_t scale,
-                                       uint32_t *terms, int *exponent) {
+RG_INLINE bool rg_linear_align_doubles(const float *x, size_t count, rg_table_t centre,
+                                       rg_table_t scale, uint32_t *terms, int *exponent) {
     union {
         double value;
         uint64_t bits;
@@ -42,7 +42,9 @@ RG_INLINE int rg_linear_align(rg_input_t input, const void *x, size_t count, rg_
                               rg_table_t scale, uint32_t *terms) {
     int top = -2000;
 #if RG_PC
-    if (input == RG_FLOAT32 && rg_linear_align_doubles((const float *)x, count, centre, scale, terms, &top)) return top;
+    if (input == RG_FLOAT32 &&
+        rg_linear_align_doubles((const float *)x, count, centre, scale, terms, &top))
+        return top;
 #endif
     for (size_t j = 0; j <= count; j++) {
         uint32_t bits = UINT32_C(0x3f800000);

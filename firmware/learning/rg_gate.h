@@ -61,12 +61,14 @@ static inline uint8_t rg_gate_verdict(rg_learner_t *l) {
 }
 
 /* Clears the factory's samples of other classes from around a sample that overrules them. For a
- * network, which one wrong label moves everywhere, it also drops a sample that nothing speaks for. */
+ * network, which one wrong label moves everywhere, it also drops a sample that nothing speaks for.
+ */
 static inline void rg_gate_act(rg_learner_t *l, size_t rank) {
     rg_survey_t *s = &l->work.trainer.scratch.survey;
     const size_t sample = l->order[rank];
     rg_slot_t nearest[RG_MOST_NEIGHBOURS];
-    if (!RG_TREES && !(s->mark[sample] & RG_BACKED) && rg_factory_doubts(l, sample)) s->mark[sample] |= RG_LEFT_OUT;
+    if (!RG_TREES && !(s->mark[sample] & RG_BACKED) && rg_factory_doubts(l, sample))
+        s->mark[sample] |= RG_LEFT_OUT;
     if (!(s->mark[sample] & RG_CONTRADICTS) || !rg_is_overruled(s, l->target[sample])) return;
     for (size_t i = rg_nearest(l, rank, false,
                                RG_MIN(RG_MOST_NEIGHBOURS, RG_FACTORY_SAMPLES / 18 + 1), nearest);

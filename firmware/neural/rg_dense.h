@@ -5,7 +5,7 @@
 
 #include "rg_activation.h"
 
-#define RG_SUMS (RG_PC ? 32 : 8)
+#define RG_SUMS (RG_PC ? 64 : 8)
 
 /* Adds `count` inputs' terms to `lanes` sums. Input i's weights start at `at` + i * outputs. */
 RG_INLINE void rg_accumulate(float *sum, size_t lanes, const float *x, size_t count,

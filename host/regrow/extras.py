@@ -8,12 +8,16 @@ from types import ModuleType
 from regrow_codegen.errors import RegrowError
 
 
+def missing(module: str | None, extra: str) -> RegrowError:
+    return RegrowError(f"This needs {module}. In a clone of Regrow, run: pip install '.[{extra}]'")
+
+
 @contextmanager
 def needing(extra: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        raise RegrowError(f"This needs {error.name}. In a clone of Regrow, run: pip install '.[{extra}]'") from error
+        raise missing(error.name, extra) from error
 
 
 def need(module: str, extra: str) -> ModuleType:

@@ -78,7 +78,17 @@ def host_library(sources: Mapping[str, str], main: str) -> Path:
     # A named level rather than "native", because the cache may be shared with another machine.
     simd = np.show_config(mode="dicts")["SIMD Extensions"]
     level = "x86_64_v3" if "X86_V3" in simd.get("found", ()) else "baseline"
-    flags = ("-O2", "-g0", f"-mcpu={level}", "-ffp-contract=off", "-DRG_NEVER_FUSED", "-shared", "-fPIC", "-ffreestanding", *bare)
+    flags = (
+        "-O2",
+        "-g0",
+        f"-mcpu={level}",
+        "-ffp-contract=off",
+        "-DRG_NEVER_FUSED",
+        "-shared",
+        "-fPIC",
+        "-ffreestanding",
+        *bare,
+    )
     return build((*ZIG, *flags, main), sources, ".dll" if sys.platform == "win32" else ".so")
 
 

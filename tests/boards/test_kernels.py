@@ -123,7 +123,6 @@ def test_building_for_the_wrong_core_is_an_error_that_says_so(core, target, mess
         build(regrow.convert(KERAS / "image_int8.tflite"), core, "gcc", "-O0", target)
 
 
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize(
     ("board", "optimiser"), [("virtual-m4", "sgd"), ("virtual-m0", "adam"), ("mega2560", "momentum")]
 )

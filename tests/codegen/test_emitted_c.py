@@ -11,12 +11,13 @@ from sklearn import ensemble
 from sklearn.decomposition import PCA
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import regrow
-from regrow import Learning
-from support import LAYOUTS, SANITIZE, STRICT, classes_data, run, tool
+from regrow import Hidden, Learning, Leaves
+from support import LAYOUTS, ROOT, SANITIZE, STRICT, classes_data, run, tool
 
 X, y = classes_data(200, 4)
 WORDS = np.array(["idle", "walk", "run"])
@@ -72,13 +73,39 @@ OTHERS = {
 }
 
 
+def mlp(kind=MLPClassifier, **settings):
+    return kind(hidden_layer_sizes=(5, 4), max_iter=2, random_state=0, **settings)
+
+
+def keras(name, **settings):
+    pytest.importorskip("tflite")
+    return regrow.convert(ROOT / "tests" / "host" / "networks" / "keras" / f"{name}.tflite", **settings)
+
+
+NETWORKS = {
+    "image": lambda: keras("image"),
+    "image_int8": lambda: keras("image_int8"),
+    "lstm": lambda: keras("lstm"),
+    "gru": lambda: keras("gru", learning=Learning(4, strategy="replace", layers="all", optimiser="adam")),
+    "tuned": lambda: regrow.convert(
+        mlp(activation="tanh").fit(X, y), learning=Learning(20, (X, y), spare_labels=1, layers=[1])
+    ),
+    "headed": lambda: regrow.convert(
+        mlp(MLPRegressor).fit(WHOLE, y), "auto", "int16", "int8", WHOLE, Learning(20, (WHOLE, y))
+    ),
+    "hybrid": lambda: regrow.convert(
+        make_pipeline(Hidden(mlp()), Leaves(forest()), mlp()).fit(X, y % 2), precision="int8", calibration=X
+    ),
+}
+
+
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     path = tmp_path_factory.mktemp("emitted")
     for name, make in FIXED.items():
         for layout in LAYOUTS:
             regrow.convert(make(), layout).emit(path, f"{name}_{layout}")
-    for name, make in OTHERS.items():
+    for name, make in (OTHERS | NETWORKS).items():
         make().emit(path, name, link=name != "gini")
     return path
 

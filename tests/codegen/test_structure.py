@@ -57,5 +57,7 @@ def test_long_assembly_is_never_cut_inside_an_it_block():
 
 def test_the_wheel_lists_every_package():
     listed = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["tool"]["setuptools"]["packages"]
-    found = (path.parent.relative_to(ROOT / top) for top in ("host", "codegen") for path in (ROOT / top).rglob("__init__.py"))
+    found = (
+        path.parent.relative_to(ROOT / top) for top in ("host", "codegen") for path in (ROOT / top).rglob("__init__.py")
+    )
     assert {".".join(path.parts) for path in found} <= set(listed)

@@ -5,6 +5,7 @@ import functools
 import numpy as np
 import pytest
 from sklearn.ensemble import ExtraTreesClassifier, IsolationForest, RandomForestClassifier, RandomForestRegressor
+from sklearn.neural_network import MLPClassifier
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import regrow
@@ -36,6 +37,8 @@ MODELS = {
         "float32",
         {"capacity": 60, "trees": 2, "max_depth": 4, "sample_type": "int16"},
     ),
+    "network": (MLPClassifier((4,), max_iter=3), 3, "float32", {"capacity": 30, "layers": "all", "optimiser": "adam"}),
+    "head": (MLPClassifier((2,), max_iter=3), 3, "uint8", {"capacity": 16, "strategy": "replace", "spare_labels": 1}),
     "isolation": (IsolationForest(n_estimators=3, contamination=0.1), 4, "float32", {"capacity": 40, "max_depth": 5}),
 }
 
@@ -65,13 +68,16 @@ def harness(name, source, folder, **macros):
         ("small", 4096, 1024, 8, 0),
         ("small", 3072, 64, 32, 0),
         ("wide", 2560, 64, 2, 0),
+        ("head", 2048, 128, 4, 0),
     ],
 )
 def test_a_power_cut_at_any_byte_leaves_the_old_state_or_the_new(name, size, block, write, tight, tmp_path):
     assert int(harness(name, "power_cuts.c", tmp_path, size=size, block=block, write=write, tight=tight)) > 2000
 
 
-@pytest.mark.parametrize(("name", "size", "block"), [("uno", 1024, 1), ("small", 2048, 128), ("wide", 2560, 64)])
+@pytest.mark.parametrize(
+    ("name", "size", "block"), [("uno", 1024, 1), ("small", 2048, 128), ("wide", 2560, 64), ("head", 2048, 128)]
+)
 def test_flipped_bits_are_detected_and_nonsense_is_survived(name, size, block, tmp_path):
     assert harness(name, "damage.c", tmp_path, size=size, block=block, write=1) == ""
 
@@ -93,11 +99,11 @@ def test_the_stated_storage_is_exactly_enough(name, block, write, tmp_path):
 
 
 @pytest.mark.parametrize("name", [name for name in MODELS if name != "wide"])
-def test_sliced_training_equals_unsliced_and_never_shows_a_half_built_tree(name, tmp_path):
+def test_sliced_training_equals_unsliced_and_never_shows_a_half_built_model(name, tmp_path):
     assert int(harness(name, "steps.c", tmp_path, stated_ram=model(name).program.ram)) > 10
 
 
-@pytest.mark.parametrize("name", ["uno", "small", "wide", "bagged", "isolation"])
+@pytest.mark.parametrize("name", ["uno", "small", "wide", "bagged", "isolation", "head"])
 def test_the_link_survives_noise_and_hostile_requests(name, tmp_path):
     assert harness(name, "link_fuzz.c", tmp_path) == ""
 

@@ -6,7 +6,7 @@ import subprocess
 import sys
 from collections.abc import Callable, Mapping, Sequence
 
-from regrow_codegen.errors import RegrowError
+from ..extras import missing
 
 PYTHON = (sys.executable,)
 
@@ -16,7 +16,7 @@ def run_tool(
 ) -> tuple[bool, str]:
     """Whether it succeeded, and all that it printed."""
     if not importlib.util.find_spec(module):
-        raise RegrowError(f"This needs {module}. In Regrow's folder, run: pip install '.[boards]'")
+        raise missing(module, "boards")
     lines = []
     with subprocess.Popen(
         [*PYTHON, "-m", module, *arguments],

@@ -20,8 +20,6 @@ from regrow import Hidden, Learning, Leaves, RegrowError
 from regrow.verification import verify
 from support import assert_agrees, classes_data, values_data, with_nan
 
-pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-
 X, y = classes_data()
 Z, z = values_data()
 WORDS = np.array(["idle", "walk", "run"])

@@ -13,8 +13,6 @@ from regrow import Learning, RegrowError
 from support import assert_agrees, classes_data, values_data
 from torch_export import Calling, export, last_step, nn, normal_rows, torch
 
-pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-
 X, y = classes_data(900, noise=0)
 SHIFTED = X + np.float32([2, -2, 2, -2, 2, -2, 2, -2])
 OPTIMISERS = {
