@@ -5,6 +5,8 @@ it is sums 256 * high + low, and on its SXTB16 the low channel alone; the differ
 That saves a second SXTB16 wherever the high channel's sum fits 24 bits.
 """
 
+from functools import partial
+
 import numpy as np
 
 from . import thumb2
@@ -14,15 +16,14 @@ from .thumb2 import Rescaling, registers
 REGISTERS = ("r2", "r3", "r4", "r5", "r6", "r7", "r8", "r9", "r10", "r11", "r12", "lr")
 COSTS = {4: 12.6, 3: 9.6, 2: 6.6, 1: 4.0}  # instructions per pair of inputs and of channels, overhead included
 UNROLLED_INSTRUCTIONS = 200
+FEW_CHANNELS = 11
 
 
 def dsp_tile(product: Product) -> Tile | None:
     if (rescaling := Rescaling.of(product)) is None:
         return None
     outputs = product.outputs
-    pixels = product.tile_pixels(
-        {size: cost for size, cost in COSTS.items() if size == 1 or size * outputs <= thumb2.MOST_OFFSET}
-    )
+    pixels = thumb2.tile_pixels(product, COSTS)
     # With one pixel, four channels at a time cost 7/8 of what two do, unless too many are done twice.
     width = 4 if pixels == 1 and outputs > 2 and 7 * (outputs + -outputs % 4) <= 8 * (outputs + outputs % 2) else 2
     patch = product.patch(pixels)
@@ -30,6 +31,10 @@ def dsp_tile(product: Product) -> Tile | None:
     within_run = [quad + k for quad in range(0, whole, 4) for k in (0, 2, 1, 3)] + list(range(whole, patch.length))
     weights = product.in_order(patch.order(within_run + [-1] * (patch.length % 2)))
     pairs, runs = len(weights) // 2, thumb2.channel_runs(outputs, width)
+    # An odd last channel is done alone where it is one of few, and otherwise its neighbour is done again with it.
+    alone = width == 2 and outputs % 2 == 1 and outputs <= FEW_CHANNELS
+    if alone:
+        runs[-1] = outputs - 1
 
     # By run, pair of inputs, pair of channels, and then input.
     high, low = (weights[:, runs[:, at::2]].reshape(pairs, 2, len(runs), -1).transpose(2, 0, 3, 1) for at in (0, 1))
@@ -40,10 +45,10 @@ def dsp_tile(product: Product) -> Tile | None:
     temps, sums = REGISTERS[: -pixels * width], REGISTERS[-pixels * width :]
     per_channel = [sums[channel * pixels : (channel + 1) * pixels] for channel in range(width)]
 
-    def reduce(count: int, first: bool) -> list[str]:
+    def reduce(count: int, first: bool, both: bool = True) -> list[str]:
         most = 1 if pixels > 2 else 2
         steps = ((min(most, count - done), first and not done) for done in range(0, count, most))
-        return [line for size, starts in steps for line in _step(size, starts, shared, per_channel, temps)]
+        return [line for size, starts in steps for line in _step(size, starts, shared, both, per_channel, temps)]
 
     finish = rescaling.constants(temps)
     for channel in range(min(width, outputs)):
@@ -52,28 +57,33 @@ def dsp_tile(product: Product) -> Tile | None:
             finish += [f"sub {both}, {both}, {one}" for both, one in zip(mine, per_channel[channel + 1], strict=True)]
             doubled = "asr #7"
         finish += rescaling.lines(mine, temps, "r0", channel, doubled)
-    unroll = UNROLLED_INSTRUCTIONS // (3 * pixels) if pixels > 1 else 16
-    if outputs < width:  # one run, so the stream's unread end does not matter
-        width = outputs
-    assembly = thumb2.kernel(outputs, width, pairs, 4 * pixels, unroll, reduce, finish, "r0", temps)
+    loop = thumb2.Loop(pairs, 4 * pixels, UNROLLED_INSTRUCTIONS // (3 * pixels) if pixels > 1 else 16, "r0", temps[0])
+    last = [*rescaling.constants(temps), *rescaling.lines(per_channel[1], temps, "r0", 0)]
+    tail = loop.run(partial(reduce, both=False), last) if alone else []
+    assembly = loop.kernel(outputs - alone, width, loop.run(reduce, finish) if outputs > 1 else [], tail)
     return Tile("whole", pixels, (stream,), "rg_columns_dsp.h", assembly, columns=4 * pixels * pairs)
 
 
-def _step(pairs: int, first: bool, shared: bool, sums: list[tuple[str, ...]], temps: tuple[str, ...]) -> list[str]:
-    """Multiplies that many pairs of inputs into the sums, which are a register per channel and pixel."""
+def _step(
+    pairs: int, first: bool, shared: bool, both: bool, sums: list[tuple[str, ...]], temps: tuple[str, ...]
+) -> list[str]:
+    """Multiplies that many pairs of inputs into the sums, which are a register per channel and pixel.
+
+    Without `both`, only the low channel of each word is wanted.
+    """
     pixels, words = len(sums[0]), pairs * len(sums) // 2
     low, held, free = temps[0], temps[1 : 1 + words], temps[1 + words :]
     chunk = pairs * pixels if pairs * pixels <= len(free) else 2
     lines, loaded = [_load(held, "r1")], 0
     for index, word in enumerate(held):
         pair, channels = divmod(index, len(sums) // 2)
-        lines += [f"sxtb16 {low}, {word}", *[f"sxtb16 {word}, {word}, ror #8"] * (not shared)]
+        lines += [f"sxtb16 {low}, {word}", *[f"sxtb16 {word}, {word}, ror #8"] * (both and not shared)]
         for pixel in range(pixels):
             column = pair * pixels + pixel
             if column == loaded:
                 lines.append(_load(free[:chunk], "r0"))
                 loaded += chunk
-            for weights, total in ((word, sums[2 * channels][pixel]), (low, sums[2 * channels + 1][pixel])):
+            for weights, total in ((word, sums[2 * channels][pixel]), (low, sums[2 * channels + 1][pixel]))[not both :]:
                 operands = f"{total}, {weights}, {free[column % chunk]}"
                 lines.append(f"smuad {operands}" if first and not pair else f"smlad {operands}, {total}")
     return lines

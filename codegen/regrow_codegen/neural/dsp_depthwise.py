@@ -10,14 +10,14 @@ from .product import MOST_TAPS, Product, Tile
 from .thumb2 import Rescaling, registers
 
 WEIGHTS, INPUTS, SUMS = ("r3", "r4", "r5"), ("r6", "r7"), ("r8", "r9", "r10", "r11", "r12", "lr")
+SHORT_BODY = 160  # instructions; up to it, two channels share a turn of the loop
 
 
 def dsp_depthwise_tile(product: Product) -> Tile | None:
     window, outputs = product.window, product.outputs
     if window.taps * product.fan > MOST_TAPS or (rescaling := Rescaling.of(product)) is None:
         return None
-    sizes = [size for size in range(1, 7) if size == 1 or size * outputs <= thumb2.MOST_OFFSET]
-    pixels = product.tile_pixels({size: size + 1.0 for size in sizes})
+    pixels = thumb2.tile_pixels(product, {size: size + 1.0 for size in range(1, len(SUMS) + 1)})
     patch, sums, temps = product.patch(pixels), SUMS[:pixels], WEIGHTS + INPUTS
     taps = product.weights.reshape(patch.rows, patch.runs, outputs) & 0xFFFF
     lines, words, started, moved = list[str](), [], set[int](), 0
@@ -56,6 +56,7 @@ def dsp_depthwise_tile(product: Product) -> Tile | None:
     # The last output of an input channel moves on to the next. The end stays in a register if one is free.
     again, onward = (thumb2.add("r0", "r0", step - moved, "r3") * (step != moved) for step in (0, 1))
     body = [*(*lines, *again) * (product.fan - 1), *lines, *onward]
+    body *= 2 if window.channels % 2 == 0 and len(body) <= SHORT_BODY else 1
     last = SUMS[pixels] if pixels < len(SUMS) else "r3"
     start = [thumb2.SAVE, *thumb2.add(last, "r2", outputs, last), f"push {{{last}}}", "1:"]
     end = [*["ldr r3, [sp]"] * (last == "r3"), f"cmp r2, {last}", "bne 1b", "add sp, #4", thumb2.RETURN]

@@ -17,9 +17,7 @@ def helium_tile(product: Product) -> Tile | None:
     if (rescaling := Rescaling.of(product)) is None:
         return None
     outputs = product.outputs
-    pixels = product.tile_pixels(
-        {size: cost for size, cost in COSTS.items() if size == 1 or size * outputs <= thumb2.MOST_OFFSET}
-    )
+    pixels = thumb2.tile_pixels(product, COSTS)
     width = min(2 if pixels > 1 else 4, outputs)
     patch = product.patch(pixels)
     weights = product.in_order(patch.order([*range(patch.length), *[-1] * (-patch.length % 4)]), 16)
@@ -46,7 +44,8 @@ def helium_tile(product: Product) -> Tile | None:
     finish = rescaling.constants(TEMPS)
     for channel in range(width):
         finish += rescaling.lines(sums[channel], TEMPS, X, channel)
-    assembly = thumb2.kernel(outputs, width, vectors, 16 * pixels, 10, reduce, finish, X, TEMPS)
+    loop = thumb2.Loop(vectors, 16 * pixels, 10, X, TEMPS[0])
+    assembly = loop.kernel(outputs, width, loop.run(reduce, finish))
     return Tile("whole", pixels, (stream,), "rg_columns_helium.h", assembly, columns=16 * pixels * vectors)
 
 

@@ -92,6 +92,13 @@ class Rescaling:
         return lines
 
 
+def tile_pixels(product: Product, costs: dict[int, float]) -> int:
+    """As the product's, among the sizes whose outputs one address can reach."""
+    return product.tile_pixels(
+        {size: cost for size, cost in costs.items() if size == 1 or size * product.outputs <= MOST_OFFSET}
+    )
+
+
 def registers(names: Sequence[str]) -> str:
     return "{" + ", ".join(names) + "}"
 
@@ -119,37 +126,45 @@ def stream_table(weights: np.ndarray, rescaling: Rescaling, runs: np.ndarray) ->
     return Table("stream", words.ravel().astype(np.uint32), "weights and rescaling, as the kernel reads them")
 
 
-def kernel(
-    outputs: int,
-    width: int,
-    units: int,
-    unit_bytes: int,
-    unroll: int,
-    reduce: Reduce,
-    finish: list[str],
-    x: str,
-    temps: Sequence[str],
-) -> tuple[str, ...]:
-    """The whole function. For each run of `width` channels it reduces `units` of input, then finishes them.
+@dataclass(frozen=True)
+class Loop:
+    """Goes through a tile's inputs once, in `units` of some bytes. `x` reads them, then holds the output's address."""
 
-    The inputs are read through `x`, which also holds the output's address during `finish`.
-    """
-    a, b = temps[:2]
-    # The stack holds the inputs' start and end, then this run's output and the last run's.
-    lines = [SAVE, *add("r4", "r0", units * unit_bytes, "r4"), *add("r6", "r2", max(outputs - width, 0), "r6")]
-    lines += ["mov r5, r2", "push {r0, r4-r6}", "1:", f"ldr {x}, [sp]"]
-    if units <= 2 * unroll:
-        lines += reduce(units, True)
-    else:
-        size = min(range(unroll // 2, unroll + 1), key=lambda size: (units - 1) % size + 3 * unroll / size)
-        lines += [*reduce((units - 1) % size + 1, True), "2:", *reduce(size, False)]
-        lines += [f"ldr {a}, [sp, #4]", f"cmp {x}, {a}", "bne 2b"]
-    lines += [f"ldr {x}, [sp, #8]", *finish]
-    if outputs > width:
-        lines += [f"ldr {b}, [sp, #12]", f"cmp {x}, {b}"]
-        if outputs % width:
-            lines += ["beq 3f", f"add {x}, {x}, #{width}", f"cmp {x}, {b}", "it hi", f"movhi {x}, {b}"]
-            lines += [f"str {x}, [sp, #8]", "b 1b", "3:"]
+    units: int
+    unit_bytes: int
+    unroll: int
+    x: str
+    temp: str
+
+    def run(self, reduce: Reduce, finish: list[str]) -> list[str]:
+        """The lines for one run of channels."""
+        units, unroll, lines = self.units, self.unroll, [f"ldr {self.x}, [sp]"]
+        if units <= 2 * unroll:
+            lines += reduce(units, True)
         else:
-            lines += [f"add {x}, {x}, #{width}", f"str {x}, [sp, #8]", "bne 1b"]
-    return (*lines, "add sp, #16", RETURN)
+            size = min(range(unroll // 2, unroll + 1), key=lambda size: (units - 1) % size + 3 * unroll / size)
+            lines += [*reduce((units - 1) % size + 1, True), "2:", *reduce(size, False)]
+            lines += [f"ldr {self.temp}, [sp, #4]", f"cmp {self.x}, {self.temp}", "bne 2b"]
+        return [*lines, f"ldr {self.x}, [sp, #8]", *finish]
+
+    def kernel(self, outputs: int, width: int, run: list[str], tail: Sequence[str] = ()) -> tuple[str, ...]:
+        """The whole function: a run for each `width` of the outputs, then the tail for what is left."""
+        x, last = self.x, self.temp
+        # The stack holds the inputs' start and end, then this run's output and the last run's.
+        lines = [SAVE, *add("r4", "r0", self.units * self.unit_bytes, "r4")]
+        lines += [*add("r6", "r2", max(outputs - width, 0), "r6"), "mov r5, r2", "push {r0, r4-r6}", "1:", *run]
+        if outputs > width or (outputs and tail):
+            lines += [f"ldr {last}, [sp, #12]", f"cmp {x}, {last}", f"add {x}, {x}, #{width}"]
+            if outputs % width:
+                lines += [
+                    "beq 3f",
+                    f"cmp {x}, {last}",
+                    "it hi",
+                    f"movhi {x}, {last}",
+                    f"str {x}, [sp, #8]",
+                    "b 1b",
+                    "3:",
+                ]
+            else:
+                lines += [f"str {x}, [sp, #8]", "bne 1b"]
+        return (*lines, *tail, "add sp, #16", RETURN)
