@@ -72,16 +72,13 @@ def main(csv: str) -> None:
     print(model.summary())
 
     with regrow.simulate(model, "virtual-m4") as port, regrow.connect(port, model) as device:
-        answers = device.predict(X[tested])
-        print(
-            f"The board agrees with ONNX Runtime and scikit-learn on {np.mean(answers == hybrid.predict(X[tested])):.1%}"
-        )
-        print(f"Accuracy on a new person, from the factory: {np.mean(answers == y[tested]):.1%}")
+        before = device.predict(X[tested])
         device.add_samples(X[taught], y[taught])
         device.retrain()
-        print(
-            f"After retraining on {taught.sum()} of their windows: {np.mean(device.predict(X[tested]) == y[tested]):.1%}"
-        )
+        after = device.predict(X[tested])
+    print(f"The board agrees with ONNX Runtime and scikit-learn on {np.mean(before == hybrid.predict(X[tested])):.1%}")
+    print(f"Accuracy on a new person, from the factory: {np.mean(before == y[tested]):.1%}")
+    print(f"After retraining on {taught.sum()} of their windows: {np.mean(after == y[tested]):.1%}")
 
 
 if __name__ == "__main__":
