@@ -54,7 +54,7 @@ class Recurrent(Layer):
 
     def output(self, inputs: tuple[Tensor, ...]) -> Tensor:
         steps, rest = divmod(inputs[0].size, self.features or inputs[0].size + 1)
-        if rest or inputs[0].dtype != "float32":
+        if rest or (self.keeps and steps > 1) or inputs[0].dtype != "float32":
             raise ValueError("a recurrent layer does not match its input")
         return Tensor("float32", (steps, self.units)[self.last_only :])
 

@@ -68,6 +68,8 @@ def _matrix_product(
         raise Unsupported("weights that are not a matrix")
     matrix = (matrix.T if attributes.get("transB") else matrix) * np.float32(attributes.get("alpha", 1))
     x = moved(np.transpose, x) if attributes.get("transA") else x
+    if isinstance(x, np.ndarray):  # as for a cell's first state
+        return x @ matrix + _floats(bias, "a bias", 1) * attributes.get("beta", 1)
     reader.last_dense = attributes["inputs"][0]
     y = ops.dense(reader.net, _view(x), matrix, np.zeros(matrix.shape[1], np.float32))
     return y if bias is None else ops.scaled(reader.net, y, shift=_floats(bias, "a bias") * attributes.get("beta", 1))

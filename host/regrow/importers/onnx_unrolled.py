@@ -19,6 +19,11 @@ def rolled_up(nodes: Sequence[Any], values: dict[Key, Any]) -> list[Any]:
     def operands(name: str, kind: str) -> list[str]:
         return list(made_by[name].input) if name in made_by and made_by[name].op_type == kind else ["", ""]
 
+    def is_zero(name: str) -> bool:
+        while name in made_by and made_by[name].op_type in ("Expand", "Gather", "Slice", "Squeeze", "Unsqueeze"):
+            name = made_by[name].input[0]
+        return name in values and not values[name].any()
+
     chains: dict[str, dict[str, Any]] = {}  # by the output of the latest step
     for node in nodes:
         if node.op_type not in ("Tanh", "Relu"):
@@ -27,7 +32,10 @@ def rolled_up(nodes: Sequence[Any], values: dict[Key, Any]) -> list[Any]:
         product, bias = operands(state, "Add") if operands(state, "Add")[0] else (state, "")
         previous, matrix = operands(product, "MatMul")
         chain = chains.get(previous)
-        if isinstance(values.get(state), np.ndarray):
+        if is_zero(previous) and matrix in values:  # with an open batch size, the first step is not folded
+            first = values.get(bias, np.zeros(values[matrix].shape[-1]))
+            chains[node.output[0]] = {"steps": [node], "inputs": [given], "first": first}
+        elif isinstance(values.get(state), np.ndarray):
             chains[node.output[0]] = {"steps": [node], "inputs": [given], "first": values[state]}
         elif chain and chain.setdefault("rule", (node.op_type, matrix, bias)) == (node.op_type, matrix, bias):
             chain["steps"].append(node)

@@ -12,7 +12,7 @@ from .operators import Unsupported
 from .reading import Key, Reader, Result
 from .tflite_schema import read_subgraphs
 
-HANDLERS = tflite_shapes.HANDLERS | tflite_layers.HANDLERS | {"WHILE": tflite_loops.recurrent_loop}
+HANDLERS = tflite_shapes.HANDLERS | tflite_layers.HANDLERS | tflite_loops.HANDLERS
 
 
 class TfliteReader(Reader):
@@ -50,7 +50,9 @@ class TfliteReader(Reader):
 
     def check(self, key: Key, value: View) -> None:
         said, made = self.tensors[int(key)], self.net.tensor_of(value)
-        if said.type != made.dtype or (made.scale and said.quantisation != {"scale": made.scale, "zero": made.zero}):
+        if said.type not in (made.dtype, "variant") or (
+            made.scale and said.quantisation != {"scale": made.scale, "zero": made.zero}
+        ):
             raise ValueError(f"the tensor {said.name!r} does not have the type and scale that its operator gives")
 
     def find(self, name: Key) -> Key | None:

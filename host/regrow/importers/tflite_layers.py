@@ -87,7 +87,9 @@ def _dense(reader: Any, op: Operator, x: Value, weights: Value, bias: Value | No
     if op.option("WeightsFormat"):
         raise Unsupported("shuffled weights")
     if not isinstance(x, View):
-        raise Unsupported("a constant input")
+        if x.dtype != np.float32 or op.fused != "none":
+            raise Unsupported("a constant input")
+        return x @ matrix + fields["bias"]  # as for an unrolled cell's first state
     reader.last_dense = op.inputs[0]
     return ops.dense(
         reader.net, x if op.option("KeepNumDims") else View(x.ids.reshape(-1, len(matrix))), matrix, **fields
@@ -131,6 +133,12 @@ def _arithmetic(operation: Operation, function: Callable[..., Any]) -> Callable[
     return handler
 
 
+def _divide(reader: Any, op: Operator, x: View, divisor: Value) -> Result:
+    if _output(reader, op)["scale"] or not isinstance(x, View):
+        raise Unsupported("int8 values, or a constant dividend")
+    return _clamped(reader, op, ops.scaled(reader.net, x, factor=1 / constant(divisor, "a divisor").astype(float)))
+
+
 def _activation(function: Function) -> Callable[..., Result]:
     def handler(reader: Any, op: Operator, x: View) -> Result:
         leak = op.option("Alpha") if function == "leaky" else 0.0
@@ -167,6 +175,7 @@ HANDLERS: dict[str, Callable[..., Result]] = {
     "CONV_2D": _convolution,
     "DEPTHWISE_CONV_2D": _convolution,
     "DEQUANTIZE": _dequantise,
+    "DIV": _divide,
     "FULLY_CONNECTED": _dense,
     "LEAKY_RELU": _activation("leaky"),
     "LOGISTIC": _activation("sigmoid"),

@@ -4,6 +4,7 @@ The loop's body is worked out symbolically. A value that is affine in the step's
 an array with its coefficients along a last axis; any other is a tuple of an operation and its operands.
 """
 
+from collections.abc import Callable
 from functools import cache
 from itertools import permutations
 from typing import Any
@@ -41,6 +42,14 @@ def recurrent_loop(reader: Any, op: Operator, *given: Value) -> Result:
     return [unused, unused, View(y.ids[-given[2].shape[0] :]), View(y.ids[-1]), *[unused] * (len(given) - 4)]
 
 
+# `keras.Model.export` keeps the outputs so far in one of TensorFlow's lists, and the converter alone in a tensor.
+HANDLERS: dict[str, Callable[..., Result]] = {
+    "FlexTensorListReserve": lambda _, __, ___, count: ops.moved(np.broadcast_to, np.zeros(()), np.ravel(count)),
+    "FlexTensorListStack": lambda _, __, items, ___: items,
+    "WHILE": recurrent_loop,
+}
+
+
 class _Body:
     def __init__(self, graph: Subgraph, features: int, units: int) -> None:
         self.graph, self.tensors, self.features, self.units = graph, graph.tensors, features, units
@@ -55,7 +64,8 @@ class _Body:
         if written.name == "CONCATENATION":
             written = self.made_by[written.inputs[1]]
         counting = [self.made_by[key] for key in outputs[:2]]
-        if written.inputs[0] != outputs[3] or any(self.tensors[op.inputs[1]].data != 1 for op in counting):
+        item = written.inputs[2 if written.name == "FlexTensorListSetItem" else 0]
+        if item != outputs[3] or any(self.tensors[op.inputs[1]].data != 1 for op in counting):
             raise UNKNOWN
         new = self.value(outputs[3])
         match new:

@@ -88,6 +88,15 @@ def test_what_keras_exports_agrees_with_its_own_interpreter(name):
     assert verdict.largest_error < (0.01 if "int8" in name else 1e-5)
 
 
+@pytest.mark.parametrize("name", ["rnn", "gru"])
+def test_a_recurrent_network_with_tensorflows_lists_is_the_same_network(name):
+    rows = np.random.default_rng(0).normal(size=(9, 18)).astype("f")
+    expected = regrow.Network(KERAS / f"{name}.tflite").predict(rows)
+    np.testing.assert_allclose(
+        regrow.convert(KERAS / f"{name}_lists.tflite").compile().predict(rows), expected, atol=1e-5
+    )
+
+
 def test_int8_weights_with_float_activations_are_refused_with_every_other_fault(tmp_path):
     builder = Builder(0, 4)
     builder.graph.inputs = [builder.tensor([1, 4], dtype="float32")]

@@ -47,6 +47,8 @@ def export(name, shape, network, batch=None, int8=False, int8_ends=False):
     if int8_ends:
         converter.inference_input_type = converter.inference_output_type = tf.int8
     Path(__file__).with_name(f"{name}.tflite").write_bytes(converter.convert())
+    if name in ("gru", "rnn"):
+        model.export(Path(__file__).with_name(f"{name}_lists.tflite"), format="litert")
 
 
 if __name__ == "__main__":
