@@ -48,6 +48,11 @@ def functions(program: Program, link: bool) -> list[Function]:
         ]
     if program.stream:
         pushing = f"Takes the next {m.upper()}_STEP_FEATURES inputs of a sequence, and updates the output."
+        if program.graph.interface.hop:
+            pushing = (
+                f"Takes one sample of {m.upper()}_STEP_FEATURES channels. RG_OK when a window is due, RG_BUSY before,"
+                "\n * and RG_INVALID for a sample that is not finite, which is left out."
+            )
         if program.answers_from_stream:
             pushing += "\n * Give NULL as the row of another call to mean what has been pushed."
         found += [

@@ -41,6 +41,7 @@ def emit(program: Program, link: Link | None = None) -> dict[str, str]:
         "has_table": {table.name for table in tables},
         "functions": functions(program, link is not None),
         "label_names": ctext.constants(f"{name}_label", interface.labels),
+        "channel_names": ctext.constants(f"{name}_channel", interface.channels),
         "category_names": [
             ctext.constants(feature.replace("_FEATURE_", "_CATEGORY_", 1), categories)
             for feature, categories in zip(program.feature_names, interface.categories, strict=True)

@@ -62,6 +62,8 @@ class Interface:
     output: Tensor | None = None  # the tensor that a network's file ends with
     appended: int = 0  # the layers after that one
     unread: tuple[int, ...] = ()  # features that a Pipeline drops, so that their values may be anything
+    channels: tuple[str, ...] = ()  # where the input is a window of sensor samples, by these
+    hop: int = 0  # then the samples from one answer to the next
 
     def __post_init__(self) -> None:
         for what, count, limit in (
@@ -73,6 +75,8 @@ class Interface:
         per_feature = (self.features, self.categories, self.takes_nan, self.takes_unknown)
         if any(len(values) != self.input.size * bool(self.features) for values in per_feature):
             raise ValueError("the features do not match the input")
+        if (self.channels or self.hop) and (self.hop < 1 or self.input.shape[1:] != (len(self.channels),)):
+            raise ValueError("the channels do not match the input")
 
     @property
     def integer_labels(self) -> bool:
@@ -113,7 +117,7 @@ class Lowered:
     scratch: int = 0  # bytes of the shared buffer that it needs while it runs
     code: int = 0  # bytes of constants outside the tables; estimated where they are machine code
     macs: int = 0  # multiplications by a weight
-    steps: int = 0  # in time, of a recurrent layer. Its output has one axis if it is only the last step's.
+    steps: int = 0  # in time, of a window or a recurrent layer. Its output has one axis if it is only the last step's.
     # Per input: if the output starts this many bytes before it, or more, it may overwrite it.
     leads: tuple[int | None, ...] = ()
 
@@ -143,6 +147,10 @@ class Layer(ABC):
     def one_step(self, steps: int) -> "Layer | None":
         """The same layer for one of that many steps in time, if it can work so."""
         return None
+
+    def read_by(self, readers: Sequence["Layer"]) -> "Layer":
+        """The same layer, free to leave out the outputs that none of these reads."""
+        return self
 
 
 class Learns(Protocol):

@@ -1,6 +1,6 @@
 """Lowers a whole graph for one core: its layers, its state and its sizes."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -10,7 +10,7 @@ from . import buffer
 from .cdata import Member, Struct
 from .ctext import check_model_name, constants
 from .errors import RegrowError, require_choice
-from .graph import Graph, Lowered, Site, Tensor
+from .graph import Graph, Layer, Lowered, Site, Tensor
 from .limits import AVR_FLASH_BYTES, AVR_TABLE_BYTES
 
 CORES = ("generic", "cortex-m0", "cortex-m4", "cortex-m55", "rv32", "avr")
@@ -66,6 +66,16 @@ class Program:
         )
 
     @property
+    def feeds_labels(self) -> bool:
+        """Whether a push that makes an answer due is followed by a prediction, or else has left an output."""
+        return bool(self.graph.interface.hop)
+
+    @property
+    def fed_step(self) -> Step:
+        """The one that leaves that output."""
+        return (self.stream if len(self.stream) == len(self.raw_steps) else self.raw_steps)[-1]
+
+    @property
     def fits_avr(self) -> bool:
         sizes = [table.nbytes for step in self.steps for table in step.lowered.tables]
         return sum(sizes) <= AVR_FLASH_BYTES and max([*sizes, self.ram]) <= AVR_TABLE_BYTES
@@ -78,13 +88,17 @@ def lower(graph: Graph, name: str = "model", core: str = "generic") -> Program:
     features = constants(f"{name}_feature", graph.interface.features)
     steps: list[Step] = []
     seen: Counter[str] = Counter()
+    readers: defaultdict[int, list[Layer]] = defaultdict(list)
+    for layer, reads in zip(graph.layers, graph.reads, strict=True):
+        for tensor in reads:
+            readers[tensor].append(layer)
     for layer, reads in zip(graph.layers, graph.reads, strict=True):
         kind = "learner" if layer is graph.learner else layer.kind
         seen[kind] += 1
         inputs = tuple(graph.tensors[tensor] for tensor in reads)
         names = features if reads[0] == 0 and features else range(inputs[0].size)
         site = Site(name, kind + str(seen[kind]) * (seen[kind] > 1), inputs, graph.interface, names, core)
-        steps.append(Step(site, layer.lower(site), reads))
+        steps.append(Step(site, layer.read_by(readers[len(steps) + 1]).lower(site), reads))
     stream = _stream(graph, steps)
 
     offsets, words = buffer.place(_needs(graph, steps, stream))
@@ -109,7 +123,7 @@ def lower(graph: Graph, name: str = "model", core: str = "generic") -> Program:
 
 
 def _stream(graph: Graph, steps: Sequence[Step]) -> list[Step]:
-    """A chain of layers that each take a step at a time, up to a recurrent one's last output or to the end."""
+    """A chain of layers that each take a step at a time, up to the one that sums up the steps, or to the end."""
     source, stream = graph.interface.input, list[Step]()
     count = next((step.lowered.steps for step in steps if step.lowered.steps), 0)
     if not count or source.size % count:

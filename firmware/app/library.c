@@ -85,16 +85,23 @@ EXPORT int library_add(void *state, const void *rows, const void *labels, size_t
 #endif
 
 #if defined(MODEL_STEP_FEATURES)
-/* Pushes each of `count` samples, and keeps the output after it. */
-EXPORT void library_push(void *state, bool restart, const void *samples, size_t count,
-                         size_t output_bytes, void *out) {
-    if (restart) model_restart_with((model_state_t *)state);
+/* Pushes each of `count` samples, and keeps each answer that is due. Returns how many were. */
+EXPORT size_t library_push(void *context, bool restart, const void *samples, size_t count,
+                           void *out) {
+    model_state_t *state = (model_state_t *)context;
+    size_t due = 0;
+    if (restart) model_restart_with(state);
     for (size_t i = 0; i < count; i++) {
-        model_push_with((model_state_t *)state,
-                        (const model_input_t *)samples + i * MODEL_STEP_FEATURES);
-        rg_copy((char *)out + i * output_bytes, model_output_with((model_state_t *)state),
-                output_bytes);
+        if (model_push_with(state, (const model_input_t *)samples + i * MODEL_STEP_FEATURES))
+            continue;
+#if defined(RG_STEP_OUTPUT)
+        rg_copy((char *)out + due++ * RG_STEP_OUTPUT_BYTES, RG_STEP_OUTPUT(state),
+                RG_STEP_OUTPUT_BYTES);
+#else
+        ((model_label_t *)out)[due++] = model_predict_with(state, NULL);
+#endif
     }
+    return due;
 }
 #endif
 

@@ -7,6 +7,9 @@
 #if RG_LEARNS
 #include "rg_link_learning.h"
 #endif
+#ifdef RG_STEP_BYTES
+#include "rg_link_stream.h"
+#endif
 
 static inline void rg_link_predict(rg_request_t *r, uint8_t command) {
     const unsigned layers = RG_LAYERS - (unsigned)r->argument;
@@ -50,6 +53,10 @@ static inline void rg_link_answer(rg_request_t *r, uint8_t command) {
         } else {
             rg_link_predict(r, command);
         }
+#ifdef RG_STEP_BYTES
+    } else if (command == RG_FEED) {
+        rg_link_feed(r);
+#endif
     } else {
 #if RG_LEARNS
         rg_link_learning(r, command);

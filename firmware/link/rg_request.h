@@ -31,7 +31,8 @@ enum {
     RG_SAVE,
     RG_RESET,
     RG_WRITE_BANK,
-    RG_USE_BANK
+    RG_USE_BANK,
+    RG_FEED
 };
 
 typedef struct {

@@ -19,8 +19,13 @@ RG_FUNCTION(run) {
 
 #ifdef RG_STEP_INPUTS
 RG_FUNCTION(push) {
-    RG_MODEL(push)(rg_py_values(given[0], RG_STEP_INPUTS));
+    const rg_status_t status = RG_MODEL(push)(rg_py_values(given[0], RG_STEP_INPUTS));
+#ifdef RG_HOP
+    return status == RG_OK ? rg_py_label_object(RG_MODEL(predict)(NULL)) : mp_const_none;
+#else
+    (void)status;
     return rg_py_list(RG_OUTPUT_CODE, RG_MODEL(output)(), RG_PY_OUTPUT_COUNT);
+#endif
 }
 
 RG_FUNCTION(restart) {
@@ -67,7 +72,11 @@ RG_OUTLINE rg_status_t rg_py_check(rg_status_t status) {
 }
 
 RG_FUNCTION(add_sample) {
+#ifdef RG_HOP
+    const RG_MODEL(input_t) *row = given[0] == mp_const_none ? NULL : rg_py_row(given[0]);
+#else
     const RG_MODEL(input_t) *row = rg_py_row(given[0]);
+#endif
     rg_py_check(RG_MODEL(add_sample)(row, count > 1 ? rg_py_label(given[1]) : 0));
     return mp_const_none;
 }

@@ -1,7 +1,10 @@
 """A table's columns as numbers or text. What could be read two ways is refused, never guessed."""
 
+import contextlib
 import re
 from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -9,8 +12,9 @@ import pandas as pd
 
 from regrow_codegen.errors import RegrowError
 
-from .rows import plain
-from .table import MISSING, NUMBER, TableFile, read_table
+from .captures import label_of, read_tables
+from .rows import find_columns, listed, plain
+from .table import MISSING, NUMBER, TableFile
 
 GROUPING = re.compile(r"(?<=\d)[ '\u00a0\u202f\u2019](?=\d{3}\b)")
 STYLES = {
@@ -20,18 +24,53 @@ STYLES = {
     for mark, other in (".,", ",.")
 }
 TEXT_THAT_IS_MISSING = MISSING - {"none", "-", "--"}  # those three may well be categories
+GLANCE = 1000  # rows that may show a column to be plain numbers
 
 
 class Cells:
     def __init__(self, file: TableFile) -> None:
         if file.decimal not in (None, ".", ","):
             raise RegrowError(f"The decimal mark is {file.decimal!r}. Use '.' or ','.")
-        self.table = read_table(file.path, file.encoding)
-        self._decimal = file.decimal
+        self.table = read_tables(file)
+        self._decimal = self.table.decimal or file.decimal
         self._distinct: dict[int, tuple[np.ndarray, list[str]]] = {}
+        self._plain: dict[int, np.ndarray | None] = {}
+
+    def columns(self, wanted: Sequence[str]) -> list[int]:
+        try:
+            return find_columns(wanted, self.table.names)
+        except RegrowError as error:
+            advice = "" if self.table.has_header else " The file has no header row, so they go by number."
+            raise RegrowError(f"{self.table.path}: {error}{advice}") from None
+
+    def add_file_labels(self, name: str, note: Callable[[str], None]) -> None:
+        """Adds a last column that labels each row by the name of its file."""
+        table, labels = self.table, [label_of(path) for path in self.table.files]
+        note(f"The labels are the files' names: {listed(sorted(set(labels)))}.")
+        cells = np.column_stack([table.cells, np.array(labels, object)[table.origin]])
+        self.table = replace(table, names=(*table.names, name), cells=cells)
+
+    def _plain_numbers(self, column: int) -> np.ndarray | None:
+        """The quick way, for a column whose first rows leave no doubt that Python reads it rightly."""
+        if column not in self._plain:
+            self._plain[column] = None
+            cells = self.table.cells[:, column]
+            decided = any(
+                "." in text and STYLES["."].fullmatch(text) and not STYLES[","].fullmatch(text)
+                for text in map(str.strip, cells[:GLANCE])
+            )
+            whole = "".join(cells)
+            sure = self._decimal == "." or "." not in whole or (decided and not self._decimal)
+            if sure and whole.isascii() and "_" not in whole:
+                with contextlib.suppress(ValueError):
+                    missing = pd.Series(cells, dtype=object).isin(["", "NA", "N/A", "null", "?"])
+                    self._plain[column] = np.where(missing, "nan", cells).astype(np.float64)
+        return self._plain[column]
 
     def is_numeric(self, column: int) -> bool:
         """Whether most of the cells that hold something hold a number."""
+        if self._plain_numbers(column) is not None:
+            return True
         which, texts = self._column(column)
         counts = np.bincount(which)
         numbers = np.array([bool(NUMBER.fullmatch(_bare(text))) for text in texts])
@@ -39,6 +78,8 @@ class Cells:
         return bool(2 * counts[numbers].sum() > counts[present].sum() or not present.any())
 
     def numbers(self, column: int) -> np.ndarray:
+        if (quick := self._plain_numbers(column)) is not None:
+            return quick
         which, texts = self._column(column)
         bare = ["nan" if text.casefold() in MISSING else _bare(text) for text in texts]
         mark = self._mark(column)
@@ -102,10 +143,8 @@ class Cells:
 
     def _refusal(self, column: int, index: int, reason: str) -> RegrowError:
         which, texts = self._column(column)
-        line = self.table.lines[np.argmax(which == index)]
-        return RegrowError(
-            f"Line {line} of {self.table.path} has {texts[index]!r} for {self.table.names[column]!r}, {reason}."
-        )
+        place = self.table.place(int(np.argmax(which == index)))
+        return RegrowError(f"{place} has {texts[index]!r} for {self.table.names[column]!r}, {reason}.")
 
 
 def _bare(text: str) -> str:

@@ -8,8 +8,6 @@ import numpy as np
 
 from regrow_codegen.description import Description
 from regrow_codegen.emit import emit
-from regrow_codegen.errors import RegrowError
-from regrow_codegen.graph import Interface
 from regrow_codegen.link import Link
 
 from . import toolchain
@@ -27,7 +25,7 @@ ffi.cdef("""
                          unsigned left_out, void *out);
     int library_add(void *state, const void *rows, const void *labels, size_t count);
     void library_layers(void *state, const void *rows, size_t count, const size_t *sizes, void **outputs);
-    void library_push(void *state, bool restart, const void *samples, size_t count, size_t output_bytes, void *out);
+    size_t library_push(void *state, bool restart, const void *samples, size_t count, void *out);
     size_t library_exchange(void *state, void *link, const char *frame, size_t size, void *reply);
 """)
 
@@ -64,21 +62,10 @@ class Compiled(Session):
         self._library.library_layers(self._state, ffi.from_buffer(rows), len(rows), sizes, places)
         return outputs
 
-    def feed(self, samples: Any, restart: bool = False) -> np.ndarray:
-        """Pushes a sequence's next samples to a recurrent network, and gives its outputs after each."""
-        stream, raw = self._program.stream, self._program.raw_steps
-        if not stream:
-            raise RegrowError(
-                "Only a network that starts with fixed recurrent layers, over steps by features, takes single samples. "
-                "Give whole rows to predict."
-            )
-        sample, output = stream[0].site.inputs[0], (stream if len(stream) == len(raw) else raw)[-1].lowered.output
-        rows = as_rows(Interface(sample, (), False, (), (), (), "outputs", ()), samples)
-        out = np.empty((len(rows), output.size), output.dtype)
-        self._library.library_push(
-            self._state, restart, ffi.from_buffer(rows), len(rows), output.nbytes, ffi.from_buffer(out)
-        )
-        return self._in_real_units(out)
+    def _feed(self, samples: np.ndarray, restart: bool, answer_bytes: int) -> np.ndarray:
+        out = np.empty(len(samples) * answer_bytes, np.uint8)
+        given = ffi.from_buffer(samples), len(samples), ffi.from_buffer(out)
+        return out[: self._library.library_push(self._state, restart, *given) * answer_bytes]
 
     def _add(self, rows: np.ndarray, targets: np.ndarray) -> None:
         check(self._library.library_add(self._state, ffi.from_buffer(rows), ffi.from_buffer(targets), len(rows)))

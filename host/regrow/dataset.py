@@ -1,19 +1,25 @@
-"""A table file as the rows and labels that a model is trained on or given."""
+"""A table file as the rows and labels that a model is trained on."""
 
 import re
+import shlex
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from regrow_codegen.errors import RegrowError
-from regrow_codegen.graph import Interface
 
 from .cells import Cells
-from .rows import as_rows, find, find_columns, listed
+from .clock import pauses, read_times
+from .recordings import around
+from .rows import find, listed
 from .table import TableFile
+
+if TYPE_CHECKING:
+    from .window import Window
 
 MOST_CATEGORIES = 100
 MOST_INTEGER_CLASSES = 30
@@ -32,58 +38,90 @@ class Dataset:
     target: str
     labels: np.ndarray
     classifies: bool
+    breaks: np.ndarray  # per row: whether a recording starts there
+    group: str = ""
+    groups: np.ndarray | None = None  # per row, a number for its person or session
+    times: np.ndarray | None = None  # per row; for a window, the position of its first sample
+    window: "Window | None" = None  # which computed the features
+    windows: np.ndarray | None = None  # from these
+
+    @cached_property
+    def inputs(self) -> np.ndarray:
+        """What the device is given."""
+        return self.features.to_numpy() if self.windows is None else self.windows
+
+    def part(self, rows: np.ndarray) -> "Dataset":
+        held = {name: getattr(self, name) for name in ("labels", "breaks", "groups", "times", "windows")}
+        chosen = {name: values[rows] for name, values in held.items() if values is not None}
+        return replace(self, features=self.features.iloc[rows], **chosen)
 
 
-def read_dataset(file: TableFile, target: str, ignore: Sequence[str], task: str, note: Note) -> Dataset:
-    """`task` is "classes", "value" or "auto". Whatever is left out or retyped goes to `note`."""
+def read_dataset(
+    file: TableFile,
+    target: str | None,
+    ignore: Sequence[str],
+    task: str,
+    note: Note,
+    group: str | None = None,
+    time: str | None = None,
+) -> Dataset:
+    """`task` is "classes", "value" or "auto". Whatever is left out or retyped goes to `note`.
+
+    Without a target, each file holds one class and is named after it.
+    """
     cells = Cells(file)
-    names, path = cells.table.names, file.path
-    target_column, *ignored = _columns(cells, [target, *ignore])
-    numeric = cells.is_numeric(target_column)
+    if not target:
+        if len(cells.table.files) < 2:
+            raise RegrowError(
+                f"Name the column to predict with --target, from {listed(cells.table.names, 40)}. "
+                "Or give a file for each class, named after it."
+            )
+        if find(["label"], cells.table.names) != [None]:
+            raise RegrowError("The files have a column named 'label'. Give --target label, or rename it.")
+        cells.add_file_labels(target := "label", note)
+        task = "classes" if task == "auto" else task
+    names = cells.table.names
+    target_column, *ignored = cells.columns([target, *ignore])
+    if target_column in (roles := cells.columns([name for name in (group, time) if name])):
+        raise RegrowError(f"{names[target_column]!r} is the target, so it cannot be --group or --time too.")
+    labels, labelled, classifies = _labels(cells, target_column, task, note)
+    columns = [at for at in range(len(names)) if at not in (target_column, *ignored, *roles)]
+    features, categories = _features(cells, columns, note)
+    times = read_times(cells, roles[-1]) if time else None
+    breaks = cells.table.breaks | around(~labelled) | (times is not None and pauses(times))
+    return Dataset(
+        features[labelled].reset_index(drop=True),
+        categories,
+        names[target_column],
+        labels,
+        classifies,
+        breaks[labelled],
+        names[roles[0]] if group else "",
+        _groups(cells, roles[0], labelled) if group else None,
+        None if times is None else times[labelled],
+    )
+
+
+def _labels(cells: Cells, column: int, task: str, note: Note) -> tuple[np.ndarray, np.ndarray, bool]:
+    """The labels, the rows that have one, and whether they are classes."""
+    name, numeric = cells.table.names[column], cells.is_numeric(column)
     if task == "classes" and numeric:
-        numeric = all(text is None or text[-1].isdigit() for text in set(cells.texts(target_column)))
-    labels = cells.numbers(target_column) if numeric or task == "value" else cells.texts(target_column)
-    labelled = _labelled(labels, names[target_column], note)
+        numeric = all(text is None or text[-1].isdigit() for text in set(cells.texts(column)))
+    labels = cells.numbers(column) if numeric or task == "value" else cells.texts(column)
+    labelled = labelled_rows(labels, name, note)
     labels = labels[labelled]
     whole = numeric and bool((labels == labels.round()).all() and np.abs(labels).max() < 2**53)
     classifies = task == "classes" or (
-        task == "auto" and (not numeric or (whole and len(set(labels)) <= MOST_INTEGER_CLASSES))
+        task == "auto" and (not numeric or (whole and len(np.unique(labels)) <= MOST_INTEGER_CLASSES))
     )
     if classifies:
         labels = labels.astype(np.int64 if whole else str)
     elif task == "auto":
-        note(f"{names[target_column]!r} is taken as a value to predict. For classes, use --task classes.")
-
-    features, categories = {}, []
-    for column, name in enumerate(names):
-        if column == target_column or column in ignored:
-            continue
-        if not name:
-            note("A column with no name is left out, as row numbers.")
-            continue
-        values, known = (cells.numbers(column), ()) if cells.is_numeric(column) else _text_feature(cells, column, note)
-        with np.errstate(over="ignore"):
-            features[name] = values.astype(np.float32)[labelled]
-        if np.isinf(features[name]).any():
-            line = cells.table.lines[labelled][np.isinf(features[name]).argmax()]
-            raise RegrowError(
-                f"Line {line} of {path} has a value for {name!r} that is too large for a float. Mend or empty it."
-            )
-        categories.append(known)
-    if not features:
-        raise RegrowError(f"{path} has no column left to learn from, besides the target.")
-    return Dataset(pd.DataFrame(features), tuple(categories), names[target_column], labels, classifies)
+        note(f"{name!r} is taken as a value to predict. For classes, use --task classes.")
+    return labels, labelled, classifies
 
 
-def _columns(cells: Cells, wanted: Sequence[str]) -> list[int]:
-    try:
-        return find_columns(wanted, cells.table.names)
-    except RegrowError as error:
-        advice = "" if cells.table.has_header else " The file has no header row, so they go by number."
-        raise RegrowError(f"{cells.table.path}: {error}{advice}") from None
-
-
-def _labelled(labels: np.ndarray, name: str, note: Note) -> np.ndarray:
+def labelled_rows(labels: np.ndarray, name: str, note: Note) -> np.ndarray:
     labelled = np.isfinite(labels) if labels.dtype.kind == "f" else pd.notna(labels)
     if not labelled.any():
         raise RegrowError(f"The column {name!r} is empty. Name the column that holds the labels with --target.")
@@ -92,82 +130,48 @@ def _labelled(labels: np.ndarray, name: str, note: Note) -> np.ndarray:
     return labelled
 
 
-def _text_feature(cells: Cells, column: int, note: Note) -> tuple[np.ndarray, tuple[str, ...]]:
-    name, texts = cells.table.names[column], cells.texts(column)
-    known = sorted(set(texts) - {None}, key=lambda text: (text.casefold(), text))
-    dates = all(DATE.match(text) for text in known[:20])
-    if dates or len(known) > MOST_CATEGORIES or (len(known) > 10 and 2 * len(known) > len(texts)):
-        holds = "dates or times" if dates else f"{len(known):,} different texts"
-        raise RegrowError(
-            f"The column {name!r} holds {holds}, such as {known[0]!r}, which a device cannot measure. "
-            f"Leave it out with --ignore {name!r}."
-        )
-    note(f"{name!r} is text, so the device takes a number for each of {listed(known, 6)}.")
-    codes = pd.Categorical(texts, known).codes
-    return np.where(codes < 0, np.nan, codes), tuple(known)
+def _groups(cells: Cells, column: int, labelled: np.ndarray) -> np.ndarray:
+    groups = pd.factorize(cells.texts(column))[0]
+    if (lacking := (groups < 0) & labelled).any():
+        place = cells.table.place(int(lacking.argmax()))
+        raise RegrowError(f"{place} has no {cells.table.names[column]!r}. Fill it in: --group needs one in every row.")
+    return groups[labelled]
 
 
-def read_inputs(file: TableFile, interface: Interface, target: str | None) -> np.ndarray:
-    """A model's rows as the C takes them, from a table or, for tensors, from NumPy's own format."""
-    if Path(file.path).suffix.lower() != ".npy":
-        return Rows(file, interface).inputs(target)
-    try:
-        tensors = np.load(file.path, mmap_mode="r")
-    except (OSError, ValueError, EOFError) as error:
-        raise RegrowError(
-            f"Cannot read {file.path} as a NumPy array of numbers: {error}. Save it with numpy.save."
-        ) from error
-    if not np.size(tensors):
-        raise RegrowError(f"{file.path} has no rows.")
-    return as_rows(interface, tensors)
-
-
-class Rows:
-    """A table file for a model that exists. Columns match by name, where both have names."""
-
-    def __init__(self, file: TableFile, interface: Interface) -> None:
-        self._cells, self._interface = Cells(file), interface
-        self._columns: list[int] = []
-
-    def inputs(self, target: str | None = None) -> np.ndarray:
-        """As the C takes them. For a model without names, `target` says which column is no feature."""
-        cells, interface, table = self._cells, self._interface, self._cells.table
-        count = interface.input.size
-        if (interface.named and table.has_header) or None not in find(interface.features or [None], table.names):
-            self._columns = _columns(cells, interface.features)
+def _features(cells: Cells, columns: Sequence[int], note: Note) -> tuple[pd.DataFrame, tuple[tuple[str, ...], ...]]:
+    table, features, categories, unusable, notes = cells.table, {}, [], {}, []
+    for column in columns:
+        name, known = table.names[column], list[str]()
+        if not name:
+            notes.append("A column with no name is left out, as row numbers.")
+            continue
+        if cells.is_numeric(column):
+            values = cells.numbers(column)
         else:
-            skipped = _columns(cells, [target]) if target else []
-            self._columns = [column for column, name in enumerate(table.names) if name and column not in skipped]
-            if len(self._columns) != count:
-                lacking = "The model's features have no names" if table.has_header else "The file has no header"
-                raise RegrowError(
-                    f"{lacking}, so columns match by position, but {table.path} has {len(self._columns)} and the model "
-                    f"takes {count}. Name the column of labels with --target, or remove the others."
-                )
-        columns = [
-            np.zeros(len(table.lines)) if index in interface.unread else cells.texts(at) if known else cells.numbers(at)
-            for index, (at, known) in enumerate(zip(self._columns, interface.categories or [()] * count, strict=True))
-        ]
-        return as_rows(interface, np.stack(columns, axis=1))
-
-    def has_labels(self, target: str | None) -> bool:
-        return (
-            bool(target)
-            or self._interface.task == "anomaly"
-            or find([self._interface.target or None], self._cells.table.names) != [None]
+            texts = cells.texts(column)
+            known = sorted(set(texts) - {None}, key=lambda text: (text.casefold(), text))
+            dates = all(DATE.match(text) for text in known[:20])
+            if dates or len(known) > MOST_CATEGORIES or (len(known) > 10 and 2 * len(known) > len(texts)):
+                holds = "dates or times" if dates else f"{len(known):,} different texts"
+                unusable[name] = f"{name!r} holds {holds}, such as {known[0]!r}"
+                continue
+            notes.append(f"{name!r} is text, so the device takes a number for each of {listed(known, 6)}.")
+            codes = pd.Categorical(texts, known).codes
+            values = np.where(codes < 0, np.nan, codes)
+        with np.errstate(over="ignore"):
+            features[name] = values.astype(np.float32)
+        if (huge := np.isinf(features[name])).any():
+            place = table.place(int(huge.argmax()))
+            raise RegrowError(f"{place} has a value for {name!r} that is too large for a float. Mend or empty it.")
+        categories.append(tuple(known))
+    if unusable:
+        options = " ".join(f"--ignore {shlex.quote(name)}" for name in unusable)
+        raise RegrowError(
+            f"The column {', and '.join(unusable.values())}, which a device cannot measure. Add {options}. "
+            "Or give a column of times as --time, or one of people as --group, to score by it."
         )
-
-    def lesson(self, target: str | None, note: Note) -> tuple[np.ndarray, np.ndarray | None]:
-        """The rows that have a label, and those labels."""
-        rows, interface = self.inputs(target), self._interface
-        if interface.task == "anomaly":
-            return rows, None
-        others = [name for at, name in enumerate(self._cells.table.names) if name and at not in self._columns]
-        target = target or interface.target or (others[0] if len(others) == 1 else None)
-        if not target:
-            raise RegrowError("Name the column that holds the labels with --target.")
-        column = _columns(self._cells, [target])[0]
-        numeric = interface.integer_labels and self._cells.is_numeric(column)
-        labels = self._cells.numbers(column) if numeric or interface.task == "value" else self._cells.texts(column)
-        labelled = _labelled(labels, target, note)
-        return rows[labelled], labels[labelled]
+    if not features:
+        raise RegrowError(f"{table.path} has no column left to learn from, besides the target.")
+    for text in notes:
+        note(text)
+    return pd.DataFrame(features), tuple(categories)

@@ -113,6 +113,24 @@ class Device(Session):
         replies = self.ask_rows(command, as_rows(self.interface, X), left_out, max(most, 1))
         return np.frombuffer(b"".join(reply.data for reply in replies), np.uint8).copy()
 
+    def _feed(self, samples: np.ndarray, restart: bool, answer_bytes: int) -> np.ndarray:
+        channel, busy, answers, at = self.channel, (Status.BUSY,), [], 0
+        if restart:
+            channel.ask(Command.FEED, 1, allowed=busy)
+        try:
+            with channel.unbroken():
+                while at < len(samples):
+                    count = min(self.interface.hop or 1, channel.size // samples[0].nbytes)
+                    with contextlib.suppress(TooLong):
+                        if not count:
+                            channel.ask(Command.WRITE_ROW, 0, samples[at].tobytes())
+                        reply = channel.ask(Command.FEED, 0, samples[at : at + count].tobytes(), busy)
+                        answers.append(reply.data)
+                        at += reply.value
+        except Restarted as error:
+            raise Restarted(f"{error} It has lost the samples that were pushed, so feed them again.") from None
+        return np.frombuffer(b"".join(answers), np.uint8).copy()
+
     def _whole(self, work: Callable[[], T]) -> T:
         """Starts the work again if the board restarts during it."""
         for _ in range(MOST_RESTARTS):

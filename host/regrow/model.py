@@ -14,6 +14,7 @@ from regrow_codegen.summary import summarise
 from . import model_file
 from .files import write_files
 from .packaging import package, write_package
+from .record import Record
 from .source import Source
 
 if TYPE_CHECKING:
@@ -21,10 +22,13 @@ if TYPE_CHECKING:
 
 
 class Model:
-    def __init__(self, graph: Graph, source: Source, pulled: model_file.Pulled | None = None) -> None:
+    def __init__(
+        self, graph: Graph, source: Source, pulled: model_file.Pulled | None = None, record: Record | None = None
+    ) -> None:
         self.graph = graph
         self.source = source
         self.pulled = pulled
+        self.record = record
         self.program = lower(graph)  # now, so that whatever cannot be emitted is refused at conversion
 
     def __repr__(self) -> str:
@@ -57,7 +61,9 @@ class Model:
         return write_package(Path(folder), package(lower(self.graph, name, core), format, link))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        write_files({Path(path): model_file.pack(model_file.Contents(self.graph, self.pulled), self.source.data)})
+        write_files(
+            {Path(path): model_file.pack(model_file.Contents(self.graph, self.pulled, self.record), self.source.data)}
+        )
 
     def compile(self) -> "Compiled":
         """The emitted C, built for this machine and loaded. Each result has a state of its own."""
@@ -69,6 +75,6 @@ class Model:
 def load(path: str | os.PathLike[str]) -> Model:
     contents, source = model_file.unpack(path)
     try:
-        return Model(contents.graph, Source(data=source), contents.pulled)
+        return Model(contents.graph, Source(data=source), contents.pulled, contents.record)
     except (LookupError, TypeError, ValueError) as error:
         raise model_file.damaged(path, error) from error

@@ -14,6 +14,7 @@ from regrow_codegen.graph import Graph
 from regrow_codegen.serialise import decode, encode
 
 from .files import MAX_FILE_BYTES, read_file
+from .record import Record
 
 FORMAT = 1
 
@@ -28,12 +29,14 @@ class Pulled:
     rows: np.ndarray  # its samples, oldest first
     targets: np.ndarray  # their values, or their classes among the factory's labels and the spares
     labels: tuple[bool | int | float | str, ...]  # those labels
+    flashed: Graph | None = None  # the model that the device left the factory with
 
 
 @dataclass(frozen=True)
 class Contents:
     graph: Graph
     pulled: Pulled | None = None
+    record: Record | None = None
 
 
 def pack(contents: Contents, source: bytes) -> bytes:

@@ -18,6 +18,7 @@ from .hybrid import Hidden, Leaves
 from .importers.estimators import parts_of
 from .learning import Learning
 from .network import Network
+from .window import Window
 
 KINDS = ("DecisionTree", "ExtraTree", "RandomForest", "IsolationForest")
 MAX_WEIGHT = 60_000  # of a tree's samples together, which is counted in 16 bits
@@ -38,8 +39,8 @@ def first_size(graph: Graph, learning: Learning, source: Any) -> tuple[Size, set
     *steps, estimator = parts_of(source)
     factory = graph.layers[-1]
     assert isinstance(factory, Forest)
-    hybrid = bool(steps) and isinstance(steps[-1], Hidden | Leaves | Network)
-    if len(graph.layers) > 1 and not hybrid:
+    hybrid = bool(steps) and isinstance(steps[-1], Hidden | Leaves | Network | Window)
+    if len(graph.layers) > 1 + bool(graph.interface.hop) and not hybrid:
         raise RegrowError(
             "Trees cannot learn on the device after PCA, an encoder, a missing-value marker, or a step that follows a "
             "network. Remove that step, or convert it without learning."

@@ -33,6 +33,7 @@ class Command(IntEnum):
     RESET = 20
     WRITE_BANK = 21
     USE_BANK = 22
+    FEED = 23
 
 
 class Status(IntEnum):

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -68,11 +69,19 @@ def as_rows(interface: Interface, X: Any, keep_doubles: bool = False) -> np.ndar
             _refuse(interface, rows, rows.astype(dtype) != rows, f"which input_type {dtype} cannot hold")
     elif not all(takes_nan := interface.takes_nan or (False,)) and not _all_finite(rows):
         bad = ~np.isfinite(rows) & ~np.array(takes_nan)
-        _refuse(interface, rows, bad, "for which the source model has no answer; put a SimpleImputer in its Pipeline")
+        way_out = "put a SimpleImputer in its Pipeline" if interface.features else "fill it in"
+        _refuse(interface, rows, bad, f"for which the source model has no answer; {way_out}")
     if keep_doubles and dtype.kind == "f" and rows.dtype == np.float64:
         dtype = rows.dtype
     with np.errstate(over="ignore"):
         return np.require(rows, dtype, ("C", "A"))
+
+
+def sample_interface(interface: Interface) -> Interface:
+    """For a model with a window: one sample, as a row whose features are the channels."""
+    names, none = interface.channels, (False,) * len(interface.channels)
+    sample, named = replace(interface.input, shape=(len(names),)), not all(name.isdecimal() for name in names)
+    return Interface(sample, names, named, ((),) * len(names), none, none, "outputs", ())
 
 
 def quantised(tensor: Tensor, values: np.ndarray) -> np.ndarray:
@@ -84,6 +93,8 @@ def quantised(tensor: Tensor, values: np.ndarray) -> np.ndarray:
 
 
 def feature_name(interface: Interface, index: int) -> str:
+    if interface.channels:
+        return interface.channels[index % len(interface.channels)]
     return interface.features[index] if interface.features else f"input {index}"
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from regrow_codegen.description import Description
 from regrow_codegen.errors import RegrowError
+from regrow_codegen.graph import Interface
 from regrow_codegen.kinds import Label
 from regrow_codegen.learning.shape import Shape
 
@@ -17,7 +18,7 @@ from . import labels, transfer
 from .channel import Channel
 from .model import Model
 from .protocol import Command, Status
-from .rows import as_rows, listed
+from .rows import as_rows, listed, sample_interface
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,10 @@ class Session(ABC):
 
     @abstractmethod
     def _add(self, rows: np.ndarray, targets: np.ndarray) -> None: ...
+
+    @abstractmethod
+    def _feed(self, samples: np.ndarray, restart: bool, answer_bytes: int) -> np.ndarray:
+        """The bytes of the answers that fall due."""
 
     def _changed(self) -> None:  # noqa: B027
         """Called after each change to the samples or the trees."""
@@ -92,6 +97,26 @@ class Session(ABC):
         if len(rows) != 1:
             raise RegrowError(f"run takes one input of the shape {source.shape}, and was given {given.shape}.")
         return self.raw_outputs(rows).reshape(output.shape) if output else self._outputs(rows)[0]
+
+    def feed(self, samples: Any, restart: bool = False) -> np.ndarray:
+        """Pushes a signal's next samples, one at a time.
+
+        A window gives a prediction each time that one is due, and a recurrent network its outputs after each sample.
+        """
+        interface = self.interface
+        if interface.hop:
+            lone = len(interface.channels) == np.ndim(samples) == 1
+            rows = as_rows(sample_interface(interface), np.reshape(samples, (-1, 1)) if lone else samples)
+            return labels.from_c(interface, self.labels, self._feed(rows, restart, 4).view("<i4"))
+        program = transfer.flashed(self).program
+        if not program.stream:
+            raise RegrowError(
+                "Only a window, or a network that starts with fixed recurrent layers over steps by features, takes "
+                "single samples. Give whole rows to predict."
+            )
+        sample, output = program.stream[0].site.inputs[0], program.fed_step.lowered.output
+        rows = as_rows(Interface(sample, (), False, (), (), (), "outputs", ()), samples)
+        return self._in_real_units(self._feed(rows, restart, output.nbytes).view(output.dtype).reshape(-1, output.size))
 
     def layer_outputs(self, X: Any) -> list[np.ndarray]:
         """Each layer's raw output, with a row per row."""

@@ -19,6 +19,7 @@ TRUSTED = (
     "regrow.hybrid.Hidden",
     "regrow.hybrid.Leaves",
     "regrow.network.Network",
+    "regrow.window.Window",
     "sklearn._loss.",
     "sklearn.compose._column_transformer.",
     "sklearn.ensemble._hist_gradient_boosting.",

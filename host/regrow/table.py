@@ -1,5 +1,6 @@
 """Reads a table of text as people and spreadsheets save it: finds its separator, its header and its rows."""
 
+import array
 import csv
 import io
 import itertools
@@ -8,12 +9,13 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from regrow_codegen.errors import RegrowError
 
+from . import workbook
 from .files import read_file
 
 SEPARATORS = "\t;|, "  # earlier ones win a tie, since a comma may be a decimal one and a space mere padding
@@ -30,6 +32,13 @@ class Table:
     cells: np.ndarray  # of text, one row per record
     lines: np.ndarray  # each record's line in the file
     separator: str
+    breaks: np.ndarray  # per record: whether a recording starts there, as after a blank line
+    files: tuple[str, ...]
+    origin: np.ndarray  # each record's file
+    decimal: str | None = None  # the mark, if the format settles it
+
+    def place(self, row: int) -> str:
+        return f"Line {self.lines[row]} of {self.files[self.origin[row]]}"
 
 
 @dataclass(frozen=True)
@@ -39,10 +48,28 @@ class TableFile:
     path: str | os.PathLike[str]
     decimal: str | None = None
     encoding: str | None = None
+    more: tuple[str | os.PathLike[str], ...] = ()  # with the same columns
 
 
 def read_table(path: str | os.PathLike[str], encoding: str | None = None) -> Table:
-    data = read_file(path)
+    """A spreadsheet's sheet is named after a hash, as in log.xlsx#Monday."""
+    book, _, sheet = str(path).rpartition("#")
+    if os.path.exists(path) or not os.path.isfile(book):
+        book, sheet = str(path), ""
+    data = read_file(book)
+    try:
+        if data.startswith(workbook.SIGNATURES):
+            return replace(_parse(workbook.sheet_text(data, book, sheet), "\t", str(path)), decimal=".")
+        text = _decoded(data, encoding, str(path))
+        del data
+        return _parse(text, max(SEPARATORS, key=lambda candidate: _regularity(text, candidate)), str(path))
+    except csv.Error as error:
+        raise RegrowError(
+            f"{path} is not a well-formed table: {error}. Look for a quote that is never closed."
+        ) from error
+
+
+def _decoded(data: bytes, encoding: str | None, path: str) -> str:
     try:
         text = data.decode(encoding or json.detect_encoding(data)).lstrip("\ufeff").rstrip("\x1a")
     except (LookupError, UnicodeError) as error:
@@ -50,19 +77,16 @@ def read_table(path: str | os.PathLike[str], encoding: str | None = None) -> Tab
             f"{path} is not text in {encoding or 'UTF-8 or UTF-16'}. Save it as CSV in UTF-8, "
             "or name its code page with --encoding, such as cp1252 or cp949."
         ) from error
-    if not re.search(r";[ \t]*\S", text):  # some loggers end each record with a semicolon
-        text = text.replace(";", "")
-    try:
-        separator = max(SEPARATORS, key=lambda candidate: _regularity(text, candidate))
-        records = list(_records(text, separator))
-    except csv.Error as error:
-        raise RegrowError(
-            f"{path} is not a well-formed table: {error}. Look for a quote that is never closed."
-        ) from error
-    if not records:
-        raise RegrowError(f"{path} is empty.")
+    # Some loggers end each record with a semicolon.
+    return text if re.search(r";[ \t]*\S", text) else text.replace(";", "")
 
-    sample = [cells for _, cells in records[:SAMPLE_ROWS]]
+
+def _parse(text: str, separator: str, path: str) -> Table:
+    records = _records(text, separator)
+    head = list(itertools.islice(records, SAMPLE_ROWS))
+    if not head:
+        raise RegrowError(f"{path} is empty.")
+    sample = [cells for _, cells in head]
     width = _usual(map(len, sample))
     filled = _usual(map(_filled, sample))
     # Titles and notes above the table fill few cells, even where a spreadsheet pads them with separators.
@@ -73,35 +97,37 @@ def read_table(path: str | os.PathLike[str], encoding: str | None = None) -> Tab
         first += 1
     header = [cell.strip() for cell in sample[first]]
     has_header = _is_header(header, sample[first + 1 : first + 50])
-    body = [record for record in records[first + has_header :] if not has_header or record[1] != sample[first]]
-    if not body:
-        raise RegrowError(f"{path} has a header and no rows.")
     if not has_header:
         header = [str(index + 1) for index in range(width)]
     elif len(header) == width - 1 and any(cells[-1].strip() for cells in sample[first + 1 :]):
         header.insert(0, "")  # as R writes a table: the row names have no heading
     width = max(width, len(header)) if any(header[width:]) else width
     header = (header + [""] * width)[:width]
-    for line, cells in body:
+    if repeated := [name for name, count in Counter(header).items() if name and count > 1]:
+        raise RegrowError(f"{path} has two columns named {repeated[0]!r}. Rename one.")
+    flat, lines, heading = list[str](), array.array("q"), sample[first] if has_header else None
+    for line, cells in itertools.chain(head[first:], records):
+        if cells == heading:
+            continue
         if len(cells) != width:
             if any(cell.strip() for cell in cells[width:]) or any(header[len(cells) :]):
                 raise RegrowError(
                     f"Line {line} of {path} has {len(cells)} fields where the table has {width}. "
                     "Mend or remove that line."
                 )
-            cells[:] = (cells + [""] * width)[:width]
-    if repeated := [name for name, count in Counter(header).items() if name and count > 1]:
-        raise RegrowError(f"{path} has two columns named {repeated[0]!r}. Rename one.")
-    grid = np.array([cells for _, cells in body], object)
+            cells = (cells + [""] * width)[:width]
+        flat += cells
+        lines.append(line)
+    if not lines:
+        raise RegrowError(f"{path} has a header and no rows.")
+    grid = np.array(flat, object).reshape(-1, width)
     used = [index for index in range(width) if (has_header and header[index]) or any(map(str.strip, grid[:, index]))]
-    return Table(
-        str(path),
-        tuple(header[index] for index in used),
-        has_header,
-        grid[:, used],
-        np.array([line for line, _ in body]),
-        separator,
-    )
+    steps = np.diff(lines)
+    # In a file with a blank line after every row, a recording ends only at more than that.
+    breaks = np.append(True, steps > (steps.min() if len(steps) else 1))
+    names = tuple(header[index] for index in used)
+    origin = np.zeros(len(lines), int)
+    return Table(path, names, has_header, grid[:, used], np.array(lines), separator, breaks, (path,), origin)
 
 
 def _records(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:

@@ -10,7 +10,6 @@ from sklearn import ensemble, tree
 from sklearn.compose import make_column_transformer
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.impute import SimpleImputer
-from sklearn.model_selection import train_test_split
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
@@ -25,11 +24,11 @@ from .conversion import convert, finished
 from .dataset import Dataset
 from .firmware import require_fit, shortfall
 from .hybrid import Hidden
+from .importers.estimators import unwrapped
 from .learning import Learning
 from .model import Model
 from .rows import as_rows
 
-FEWEST_ROWS_TO_SCORE = 25
 MOST_STEPS = 6_000  # in fitting a network
 
 
@@ -102,46 +101,47 @@ def _trees(recipe: Recipe, classifies: bool) -> Any:
     settings = {"max_depth": recipe.max_depth or 8, "random_state": recipe.seed}
     if recipe.kind == "tree":
         return getattr(tree, f"DecisionTree{suffix}")(**settings)
+    if recipe.kind == "extra-trees":  # a shallow one needs more features to choose from than the default gives it
+        return getattr(ensemble, f"ExtraTrees{suffix}")(recipe.trees or 10, max_features=0.5, **settings)
     return getattr(ensemble, f"RandomForest{suffix}")(recipe.trees or 10, **settings)
 
 
-def held_out_score(data: Dataset, recipe: Recipe) -> float | None:
-    """Accuracy, or R squared, on a random fifth of the rows, of a model fitted on the others."""
-    if len(data.labels) < FEWEST_ROWS_TO_SCORE:
-        return None
-    X, X_test, y, y_test = train_test_split(data.features, data.labels, test_size=0.2, random_state=recipe.seed)
-    return float(fit(recipe, data, X, y).score(X_test, y_test))
-
-
-def train(data: Dataset, recipe: Recipe, learning: Learning | None, board: Board | None = None) -> Model:
+def require_classes(data: Dataset) -> None:
     classes = len(np.unique(data.labels))
     if data.classifies and not 2 <= classes <= MAX_CLASSES:
         raise RegrowError(
             f"The column {data.target!r} has {classes:,} different labels, "
             f"and a classifier takes 2 to {MAX_CLASSES:,}. Check --target."
         )
-    estimator = fit(recipe, data, data.features, data.labels)
+
+
+def to_model(
+    estimator: Any, data: Dataset, recipe: Recipe, learning: Learning | None, board: Board | None = None
+) -> Model:
+    """The estimator was fitted on this data."""
+    if data.window:
+        estimator = unwrapped(make_pipeline(data.window, estimator))
     try:
         return _converted(estimator, data, recipe, learning, board)
     except RegrowError:
-        if board is None or recipe.layout != "auto":
+        if board is None or recipe.layout != "auto" or recipe.kind == "mlp":
             raise
         return _converted(estimator, data, replace(recipe, layout="compact"), learning, board)
 
 
 def _converted(estimator: Any, data: Dataset, recipe: Recipe, learning: Learning | None, board: Board | None) -> Model:
     fixed = convert(estimator, recipe.layout, recipe.input_type)
-    as_rows(fixed.graph.interface, data.features)  # refuses values that the input type cannot hold
-    known = tuple(not categories for categories in data.categories)
-    graph = replace(
-        fixed.graph,
-        interface=replace(fixed.graph.interface, categories=data.categories, takes_unknown=known, target=data.target),
-    )
-    rows = (data.features.to_numpy(), data.labels)
+    as_rows(fixed.graph.interface, data.inputs)  # refuses values that the input type cannot hold
+    interface = replace(fixed.graph.interface, target=data.target)
+    if not data.window:
+        known = tuple(not categories for categories in data.categories)
+        interface = replace(interface, categories=data.categories, takes_unknown=known)
+    rows = (data.inputs, data.labels)
     learning = learning and replace(learning, factory_data=rows)
     calibration = rows if recipe.precision == "int8" else None
+    lacks = partial(shortfall, board) if board else None
     graph = finished(
-        graph, estimator, recipe.precision, calibration, learning, partial(shortfall, board) if board else None
+        replace(fixed.graph, interface=interface), estimator, recipe.precision, calibration, learning, lacks
     )
     if board:
         require_fit(board, graph)

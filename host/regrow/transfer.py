@@ -68,7 +68,8 @@ def pull(session: "Session") -> Model:
         graph = replace(graph, layers=(*graph.layers[:-1], _forest(flashed(session))))
     labels = session.labels if session.shape.task == "classes" else ()
     signature, spares = session.description.signature, session.state().spares
-    return Model(graph, source, Pulled(signature, np.frombuffer(bank, np.uint8), spares, *samples, labels))
+    factory = session.model.graph if session.model else None
+    return Model(graph, source, Pulled(signature, np.frombuffer(bank, np.uint8), spares, *samples, labels, factory))
 
 
 def push(session: "Session", model: Model) -> None:
@@ -93,6 +94,7 @@ def _bank_for(session: "Session", model: Model) -> bytes:
     shape, mine, theirs = session.shape, session.interface, model.graph.interface
     for what, ours, new in (
         ("features", mine.features, theirs.features),
+        ("channels", mine.channels, theirs.channels),
         ("categories", mine.categories, theirs.categories),
         ("input type", mine.input.dtype, theirs.input.dtype),
         ("task", mine.task, theirs.task),

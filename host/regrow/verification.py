@@ -15,6 +15,7 @@ from .diagnosis import first_differing_layer
 from .importers.estimators import import_estimator
 from .model import Model
 from .network import Network
+from .recordings import BATCH_VALUES, cut, window_starts
 from .session import Session
 
 PROBABILITY_TOLERANCE = 1e-4
@@ -78,6 +79,34 @@ def verify(model: Model, session: Session, rows: np.ndarray) -> Verdict:
         with warnings.catch_warnings(action="ignore"):
             first = first_differing_layer(model, session, rows[shown], _as_source_takes(model, rows[shown]))
     return Verdict(len(rows), int(wrong.sum()), float(error.max()), examples, first, int((changed & ~wrong).sum()))
+
+
+def verify_log(model: Model, session: Session, samples: np.ndarray, breaks: np.ndarray) -> Verdict:
+    """For a model with a window. Each recording is also pushed, and must give this machine's predictions."""
+    interface, host, verdicts = model.graph.interface, model.compile(), []
+    length, hop = interface.input.shape[0], interface.hop
+    recordings = [part for part in np.split(samples, np.flatnonzero(breaks)) if len(part) >= length]
+    pushed = np.hstack([session.feed(part, restart=True) for part in recordings])
+    starts, batch = window_starts(breaks, length, hop), max(BATCH_VALUES // interface.input.size, 1)
+    wrong: list[str] = []
+    for first in range(0, len(starts), batch):
+        windows = cut(samples, starts[first : first + batch], length)
+        verdicts.append(verify(model, session, windows))
+        got = pushed[first : first + batch]
+        # A board that has learned is compared with a model that only stands for it, so there the board is asked.
+        expected = (host if session.model is model else session).predict(windows)
+        wrong += [
+            f"window {first + at + 1}: pushing gives {got[at]}, and the whole window {expected[at]}"
+            for at in np.flatnonzero(got != expected)
+        ]
+    return Verdict(
+        len(starts),
+        min(sum(verdict.disagreements for verdict in verdicts) + len(wrong), len(starts)),
+        max(verdict.largest_error for verdict in verdicts),
+        (*(example for verdict in verdicts for example in verdict.examples), *wrong)[:MOST_EXAMPLES],
+        next((verdict.first_layer for verdict in verdicts if verdict.first_layer), None),
+        sum(verdict.labels_changed for verdict in verdicts),
+    )
 
 
 def _as_source_takes(model: Model, rows: np.ndarray) -> Any:

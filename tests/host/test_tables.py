@@ -1,6 +1,9 @@
 """Tables as people and spreadsheets save them read as clean ones do."""
 
+import io
+
 import numpy as np
+import pandas as pd
 import pytest
 
 from regrow import RegrowError
@@ -66,7 +69,7 @@ def test_it_reads_as_the_clean_file(tmp_path, content):
         (CLEAN.replace("4,7", "4,7 kg"), "Line 5 .*'7 kg' for 'weight'"),
         (CLEAN.replace("4,7", "4,1e60"), "Line 5 .*too large"),
         (CLEAN.replace("room", "size"), "two columns named 'size'"),
-        (CLEAN.replace("hall", "2024-01-02").replace("attic", "3/1/2024"), "dates.*--ignore 'room'"),
+        (CLEAN.replace("hall", "2024-01-02").replace("attic", "3/1/2024"), "dates.*--ignore room"),
         ("size;kind\n1,200;cat\n3,400;dog\n", "Line 2 .*'1,200'.*--decimal"),
         (CLEAN.replace("cat", "고양이").encode("cp949"), "--encoding"),
     ],
@@ -96,3 +99,33 @@ def test_the_targets_values_choose_the_task(tmp_path):
     assert not read(tmp_path, CLEAN, "size").classifies
     assert read(tmp_path, "a,b\n0.5,10\n0.7,30\n", "b").labels.tolist() == [10, 30]
     assert read(tmp_path, "a,b\n0.5,None\n0.7,a\n0.9,A\n", "b").labels.tolist() == ["None", "a", "A"]
+
+
+def test_a_spreadsheet_reads_as_the_clean_file(tmp_path):
+    pytest.importorskip("python_calamine")
+    book = pytest.importorskip("openpyxl").Workbook()
+    for row in [["Pets of 2024"], [], *pd.read_csv(io.StringIO(CLEAN), header=None, keep_default_na=False).to_numpy()]:
+        book.active.append([float(cell) if cell[-1:].isdigit() and len(row) > 1 else cell for cell in row])
+    book.save(tmp_path / "t.xlsx")
+    clean = read(tmp_path, CLEAN)
+    assert read_dataset(TableFile(tmp_path / "t.xlsx"), "kind", (), "auto", print).features.equals(clean.features)
+    book.create_sheet("Notes").append(["Ask the vet"])
+    book.save(tmp_path / "t.xlsx")
+    with pytest.raises(RegrowError, match=r"t\.xlsx#Sheet"):
+        read_dataset(TableFile(tmp_path / "t.xlsx"), "kind", (), "auto", print)
+    assert read_dataset(TableFile(tmp_path / "t.xlsx#sheet"), "kind", (), "auto", print).features.equals(clean.features)
+    with pytest.raises(RegrowError, match="does not open as a spreadsheet"):
+        read(tmp_path, (tmp_path / "t.xlsx").read_bytes()[:900])
+
+
+def test_captures_are_labelled_by_their_names_and_cut_at_blank_lines(tmp_path):
+    (tmp_path / "punch.csv").write_bytes(b"aX,aY\r\n1,2\r\n3,4\r\n\r\n5,6\r\n")
+    (tmp_path / "punch.2.csv").write_bytes(b"AY;AX\n8;7\n")
+    (tmp_path / "wave.txt").write_bytes(b"ax,ay\r\r\n9,10\r\r\n11,12\r\r\n")
+    data = read_dataset(TableFile(tmp_path), None, (), "auto", print)
+    assert data.features[["AX", "AY"]].to_numpy().tolist() == [[7, 8], [1, 2], [3, 4], [5, 6], [9, 10], [11, 12]]
+    assert data.labels.tolist() == ["punch"] * 4 + ["wave"] * 2
+    assert data.breaks.tolist() == [True, True, False, True, True, False]
+    (tmp_path / "wave.txt").write_text("aX,aY\n1,2\n3,4\n5,x\n")
+    with pytest.raises(RegrowError, match=r"Line 4 of .*wave\.txt"):
+        read_dataset(TableFile(tmp_path), None, (), "auto", print)

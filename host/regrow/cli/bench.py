@@ -29,9 +29,9 @@ def bench(
     """Measure instructions, cycles or time, and flash, RAM and stack, per layer."""
     from .. import benchmark
     from ..boards import DEFAULT_BOARD, find_board
-    from ..dataset import Rows, read_inputs
     from ..measuring.meter import UNITS
     from ..model import load
+    from ..model_rows import Rows, read_inputs
     from ..table import TableFile
 
     loaded, found = load(model), find_board(board or DEFAULT_BOARD)

@@ -37,8 +37,8 @@ def teach(
     as_json: Json = False,
 ) -> None:
     """Send labelled rows to a board, retrain there, and save."""
-    from ..dataset import Rows
     from ..model import load
+    from ..model_rows import Rows
     from ..table import TableFile
 
     loaded = load(model)

@@ -48,17 +48,24 @@ def verify(
 ) -> None:
     """Compare the C with the model's own library, row by row. Exits with 1 if they differ."""
     from .. import verification
-    from ..dataset import read_inputs
     from ..device import connect
     from ..emulation import simulate
     from ..model import load
+    from ..model_rows import Rows, read_inputs
     from ..session import Session
     from ..table import TableFile
 
     loaded = load(model)
-    rows = read_inputs(TableFile(data, decimal, encoding), loaded.graph.interface, target)
+    file, interface, log = TableFile(data, decimal, encoding), loaded.graph.interface, None
+    if interface.hop and data.suffix.lower() != ".npy":
+        table = Rows(file, interface)
+        log = table.log(target, note)
+        count = f"{len(table.starts(log[1])):,} windows, a sample at a time,"
+    else:
+        rows = read_inputs(file, interface, target)
+        count = f"{len(rows):,} rows"
     place = port or (f"the emulated {board}" if board else "this machine")
-    note(f"Replaying {len(rows):,} rows on {place}")
+    note(f"Replaying {count} on {place}")
     with contextlib.ExitStack() as stack:
         session: Session
         if port or board:
@@ -68,8 +75,8 @@ def verify(
         if loaded.graph.learner and session.state().learned:
             note("The board has learned, so it is compared with scikit-learn running its learned trees")
             loaded = session.pull()
-        verdict = verification.verify(loaded, session, rows)
-    text = f"{verdict.disagreements:,} disagreements in {verdict.rows:,} rows on {place}; "
+        verdict = verification.verify_log(loaded, session, *log) if log else verification.verify(loaded, session, rows)
+    text = f"{verdict.disagreements:,} disagreements in {verdict.rows:,} {'windows' if log else 'rows'} on {place}; "
     text += f"outputs differ by {verdict.largest_error:.1e} at most"
     if verdict.labels_changed:
         text += f", which changes {verdict.labels_changed:,} labels"

@@ -1,4 +1,4 @@
-"""The commands that make a model and use it on this machine."""
+"""The commands that convert a model and use it on this machine."""
 
 import sys
 from dataclasses import asdict
@@ -7,85 +7,13 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 
 from typer import Option
 
-from regrow_codegen.errors import RegrowError, require_choice
+from regrow_codegen.errors import RegrowError
 
 from .options import DataFile, Decimal, Encoding, InputType, Json, Layout, ModelFile, Output, Precision, Target
 from .output import note, show
 
 if TYPE_CHECKING:
     from ..model import Model
-
-
-def train(
-    data: DataFile,
-    target: Annotated[str, Option(help="The column to predict.")],
-    output: Output,
-    ignore: Annotated[list[str] | None, Option(help="A column to leave out. May be repeated.")] = None,
-    model: Annotated[
-        str, Option(help="tree, forest, boosting, mlp, or hybrid: a forest on an MLP's hidden layer.")
-    ] = "forest",
-    task: Annotated[str, Option(help="classes, value, or auto to go by the target's values.")] = "auto",
-    max_depth: Annotated[
-        int | None, Option(min=1, max=10_000, help="Of the factory's trees: 8, or 4 for boosting.")
-    ] = None,
-    trees: Annotated[
-        int | None, Option(min=1, max=10_000, help="In the factory model: 10, or 50 rounds of boosting.")
-    ] = None,
-    hidden: Annotated[
-        list[int] | None,
-        Option(min=1, max=4096, help="Units in a network's hidden layer: 32. Repeat it for more layers."),
-    ] = None,
-    precision: Precision = "float32",
-    seed: Annotated[int, Option(min=0, max=2**32 - 1)] = 0,
-    layout: Layout = "auto",
-    input_type: InputType = "float32",
-    fixed: Annotated[bool, Option("--fixed", help="Leave out learning on the device.")] = False,
-    strategy: Annotated[str, Option(help="blend keeps what the factory knew; replace does not.")] = "blend",
-    capacity: Annotated[int | None, Option(help="Samples that the device holds: 256.")] = None,
-    learn_trees: Annotated[int | None, Option(help="Trees that the device grows.")] = None,
-    learn_depth: Annotated[int | None, Option(help="Their depth.")] = None,
-    learn_layers: Annotated[str | None, Option(help="Those of an MLP that learn: last, or all.")] = None,
-    optimiser: Annotated[str | None, Option(help="For them: sgd, momentum or adam.")] = None,
-    sample_type: Annotated[str | None, Option(help="How samples are stored: float32, int16 or uint8.")] = None,
-    spare_labels: Annotated[int, Option(help="Classes that a user may add.")] = 0,
-    max_ram: Annotated[int | None, Option(help="Bytes for the model's state.")] = None,
-    board: Annotated[str | None, Option(help="Size the learning to this board.")] = None,
-    decimal: Decimal = None,
-    encoding: Encoding = None,
-    as_json: Json = False,
-) -> None:
-    """Train a factory model from a table. All but boosting go on learning on the device."""
-    from ..boards import find_board
-    from ..dataset import read_dataset
-    from ..learning import Learning
-    from ..table import TableFile
-
-    refuse_overwriting(output, data)
-    require_choice("--task", task, ("auto", "classes", "value"))
-    require_choice("--model", model, ("tree", "forest", "boosting", "mlp", "hybrid"))
-    learning = Learning(
-        capacity, None, strategy, learn_trees, learn_depth, sample_type, spare_labels, max_ram, learn_layers, optimiser
-    )
-    require_choice("--precision", precision, ("float32", "int8"))
-    if (hidden or precision == "int8") and model not in ("mlp", "hybrid"):
-        raise RegrowError("--hidden and --precision are for --model mlp and hybrid. Leave them out.")
-    learns = not fixed and model != "boosting"
-    if not learns and learning != Learning():
-        raise RegrowError("The learning options have no effect with --fixed or --model boosting. Leave them out.")
-    found = find_board(board) if board else None
-    dataset = read_dataset(TableFile(data, decimal, encoding), target, ignore or [], task, note)
-    rows, features = dataset.features.shape
-    note(f"Training on {rows:,} rows of {features} features")
-    from .. import training  # only now, so that a mistake in the table is reported without the wait
-
-    recipe = training.Recipe(
-        model, max_depth, trees, seed, cast(Any, layout), cast(Any, input_type), tuple(hidden or [32]), precision
-    )
-    trained = training.train(dataset, recipe, learning if learns else None, found)
-    score = training.held_out_score(dataset, recipe)
-    name = "accuracy" if dataset.classifies else "r2"
-    remark = "" if score is None else f"\n{name} {score:.3f} on a random fifth of the rows, when it is held out"
-    _save(trained, output, as_json, {"rows": rows, name: score}, remark)
 
 
 def convert(
@@ -106,7 +34,7 @@ def convert(
 ) -> None:
     """Convert an ONNX or TFLite file, or a fitted estimator in a skops file."""
     from .. import conversion
-    from ..dataset import read_inputs
+    from ..model_rows import read_inputs
     from ..network import Network
     from ..source import read_estimator
     from ..table import TableFile
@@ -122,7 +50,9 @@ def convert(
         rows = read_inputs(
             TableFile(calibration, decimal, encoding), conversion.convert(source).graph.interface, target
         )
-    _save(conversion.convert(source, cast(Any, layout), cast(Any, input_type), precision, rows), output, as_json, {})
+    save_model(
+        conversion.convert(source, cast(Any, layout), cast(Any, input_type), precision, rows), output, as_json, {}
+    )
 
 
 def predict(
@@ -133,15 +63,27 @@ def predict(
     encoding: Encoding = None,
     as_json: Json = False,
 ) -> None:
-    """Print one prediction per row, made by the emitted C."""
-    from ..dataset import read_inputs
+    """Print one prediction per row, or per window of a log, made by the emitted C."""
     from ..model import load
+    from ..model_rows import Rows, read_inputs
+    from ..recordings import BATCH_VALUES, cut
     from ..table import TableFile
 
-    loaded = load(model)
-    answers = loaded.compile().predict(read_inputs(TableFile(data, decimal, encoding), loaded.graph.interface, target))
+    loaded, file, more = load(model), TableFile(data, decimal, encoding), {}
+    interface, compiled = loaded.graph.interface, loaded.compile()
+    if interface.hop and data.suffix.lower() != ".npy":
+        import numpy as np
+
+        table, length = Rows(file, interface), interface.input.shape[0]
+        samples, breaks = table.log(target, note)
+        starts = table.starts(breaks)
+        batches = np.array_split(starts, len(starts) * interface.input.size // BATCH_VALUES + 1)
+        answers = np.hstack([compiled.predict(cut(samples, batch, length)) for batch in batches if len(batch)])
+        more = {"lines": table.lines[starts + length - 1].tolist()}
+    else:
+        answers = compiled.predict(read_inputs(file, interface, target))
     if as_json:
-        show({"predictions": answers.tolist()}, "", True)
+        show({"predictions": answers.tolist(), **more}, "", True)
     elif answers.ndim > 1:
         sys.stdout.writelines(",".join(row) + "\n" for row in answers.astype(str).tolist())
     else:
@@ -154,7 +96,7 @@ def refuse_overwriting(output: Path, source: Path) -> None:
         raise RegrowError(f"The output would overwrite {source}. Name another file.")
 
 
-def _save(model: "Model", output: Path, as_json: bool, more: dict[str, object], remark: str = "") -> None:
+def save_model(model: "Model", output: Path, as_json: bool, more: dict[str, object], remark: str = "") -> None:
     model.save(output)
     interface, program = model.graph.interface, model.program
     result = {
@@ -171,4 +113,4 @@ def _save(model: "Model", output: Path, as_json: bool, more: dict[str, object], 
     )
 
 
-COMMANDS = (train, convert, predict)
+COMMANDS = (convert, predict)

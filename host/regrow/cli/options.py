@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A .regrow file.")]
-DataFile = Annotated[Path, Argument(metavar="DATA", help="A CSV file.")]
+DataFile = Annotated[Path, Argument(metavar="DATA", help="A CSV or spreadsheet file, or a folder of them.")]
 Output = Annotated[Path, Option("--output", "-o", help="The .regrow file to write.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Decimal = Annotated[str | None, Option(help="The decimal mark, '.' or ',', where the file leaves it open.")]

@@ -39,8 +39,8 @@ def monitor(
 ) -> None:
     """Show a board's inputs and predictions live. Keys label the current sample, retrain and reset."""
     from ..boards import DEFAULT_BOARD, find_board
-    from ..dataset import read_inputs
     from ..model import load
+    from ..model_rows import read_inputs
     from ..monitor.running import Monitor, Settings
     from ..monitor.sheet import Sheet
     from ..monitor.watcher import Watcher

@@ -15,6 +15,7 @@ from regrow_codegen.layers.forest import Forest, Layout
 
 from ..hybrid import Hidden, Leaves
 from ..network import Network
+from ..window import Window
 from . import sklearn_trees
 from .columns import Builder, Column, narrowed
 from .fusing import finish, wiring
@@ -105,7 +106,7 @@ def import_traced(source: Any, input_type: InputType, layout: Layout) -> tuple[G
     columns = builder.inputs
     for step in steps:
         columns = follow(step, columns, builder)
-        if isinstance(step, Leaves):
+        if isinstance(step, Leaves | Window):
             builder.net.name(builder.net.whole(columns[0].recoding.input), None)
         builder.net.stage += 1
     ending = (
@@ -124,11 +125,15 @@ def import_traced(source: Any, input_type: InputType, layout: Layout) -> tuple[G
         appended=ending.appended,
         unread=tuple(sorted(set(range(len(features))) - builder.read)) if steps else (),
     )
+    if steps and isinstance(steps[0], Window):
+        interface = replace(interface, channels=steps[0].layer().channels, hop=steps[0].stride)
     return Graph(interface, *wiring(nodes)), [node.trace for node in nodes[1:]]
 
 
 def _inputs(first: Any, last: Any, input_type: InputType) -> tuple[Tensor, tuple[str, ...], bool]:
     """The model's input, its features, and whether their names are the user's."""
+    if isinstance(first, Window):
+        return Tensor(input_type, (first.layer().length, len(first.layer().channels))), (), False
     network = first.fitted if isinstance(first, Hidden) else first
     if isinstance(network, Network):
         tensor = network.reader().input

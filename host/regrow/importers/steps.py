@@ -17,6 +17,7 @@ from regrow_codegen.layers.recode import Recoding
 
 from ..hybrid import Hidden, Leaves
 from ..network import Network
+from ..window import Window
 from .columns import Builder, Column, Filling, Scaling, narrowed
 from .encoders import follow_encoder
 from .head import refusal
@@ -33,6 +34,10 @@ def follow(step: Any, columns: Columns, builder: Builder) -> Columns:
     name = type(step).__name__
     if isinstance(step, Hidden | Network):
         return follow_network(step, columns, builder)
+    if isinstance(step, Window):
+        if columns is not builder.inputs or len(builder.net.nodes[0].tensor.shape) != 2:
+            raise RegrowError("A Window takes the raw samples. Make it the Pipeline's first step.")
+        return builder.columns_of(builder.net.add(step.layer(), 0), np.float32)
     if isinstance(step, Leaves):
         return _leaves(step.fitted, columns, builder)
     if type(step).__module__.startswith("sklearn."):

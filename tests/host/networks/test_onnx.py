@@ -107,6 +107,9 @@ def test_a_sequence_can_be_pushed_a_step_at_a_time(name, tmp_path):
     start = compiled.feed(first[:3], restart=True)
     compiled.predict(second)  # which leaves the kept state alone
     np.testing.assert_allclose(np.vstack([start, compiled.feed(first[3:])]), expected, atol=1e-5)
+    with regrow.simulate(compiled.model, "virtual-m0") as port, regrow.connect(port, compiled.model) as device:
+        device.feed(second)
+        np.testing.assert_allclose(device.feed(first, restart=True), expected, atol=1e-5)
 
 
 def test_labels_make_logits_a_classifier_that_survives_its_file(tmp_path):

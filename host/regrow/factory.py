@@ -1,0 +1,63 @@
+"""The whole of `regrow train` after the table is read: fit or search, score, and record what was found."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from joblib import parallel_config
+
+from regrow_codegen.errors import RegrowError
+
+from . import scoring, search
+from .budget import Budget
+from .dataset import Dataset
+from .learning import Learning
+from .model import Model
+from .record import Record
+from .splits import make_split
+from .training import Recipe, fit, require_classes, to_model
+
+
+@dataclass(frozen=True)
+class Order:
+    recipe: Recipe
+    learning: Learning | None
+    budget: Budget
+    split: str = "auto"
+    candidates: tuple[Recipe, ...] = ()  # to search among, in place of the recipe
+    must_learn: bool = False
+
+
+def make_model(data: Dataset, order: Order, progress: search.Progress) -> Model:
+    require_classes(data)
+    recipe, learning, board = order.recipe, order.learning, order.budget.board
+    split, record = make_split(data, order.split, recipe.seed), Record(board=board.name if board else "")
+    if order.candidates:
+        quick = make_split(data, order.split, recipe.seed, search.TRIAL_FOLDS)
+        if quick is None:
+            raise RegrowError(f"{len(data.labels)} rows or windows are too few to compare models on. Record more.")
+        found = search.search(data, quick, list(order.candidates), order.budget, learning, order.must_learn, progress)
+        model, recipe, learning = found.model, found.recipe, found.learning
+        record = replace(record, trials=found.trials, build=found.build)
+    else:
+        progress("Fitting", 0, 1)
+        with parallel_config("threading", n_jobs=-1):
+            estimator = fit(recipe, data, data.features, data.labels)
+        model = to_model(estimator, data, recipe, learning, board)
+    if split:
+        fitted: list[Any] = []
+        for seen, _ in split.folds:
+            progress("Scoring", len(fitted), len(split.folds))
+            with parallel_config("threading", n_jobs=-1):
+                fitted.append(scoring.fit_fold(recipe, data, seen))
+        if recipe.precision == "int8":
+            pairs = zip(fitted, split.folds, strict=True)
+            sessions = [to_model(each, data.part(seen), recipe, None).compile() for each, (seen, _) in pairs]
+            record = replace(record, score=scoring.score(data, split, sessions, raw=True))
+        else:
+            record = replace(record, score=scoring.score(data, split, fitted))
+        if learning and data.groups is not None and order.split in ("auto", "group"):
+            progress("Teaching unseen groups' samples to the C", 0, 1)
+            sized = replace(learning, max_ram=model.program.ram * 21 // 20) if order.budget.ram else learning
+            record = replace(record, gain=scoring.gain(data, split, fitted, recipe, sized, board))
+    model.record = record
+    return model
