@@ -30,8 +30,8 @@ class Budget:
         """In words, what is over its limit."""
         board = self.board
         needs = (
-            (flash, "bytes of flash", (self.flash, board and board.flash)),
-            (ram, "bytes of RAM", (self.ram, board and board.ram)),
+            (flash, "bytes of flash", (self.flash, board.flash if board else None)),
+            (ram, "bytes of RAM", (self.ram, board.ram if board else None)),
             (instructions or 0, "instructions", (self.instructions,)),
         )
         over = (

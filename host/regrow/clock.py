@@ -23,7 +23,8 @@ def read_times(cells: Cells, column: int) -> np.ndarray:
             "like the others. Mend it, or write the times as 2024-12-31 23:59:59."
         )
     rising = [times for times in whole if (np.diff(times) >= 0).all()]
-    if not rising and not np.array_equal(*(np.argsort(times, kind="stable") for times in (whole[0], whole[-1]))):
+    one, other = (np.argsort(times, kind="stable") for times in (whole[0], whole[-1]))
+    if not rising and (one != other).any():
         raise RegrowError(
             f"The dates in {table.names[column]!r}, such as {table.cells[0, column]!r}, could have the day or the "
             "month first. Sort the file by them, or write them as 2024-12-31."

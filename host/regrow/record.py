@@ -71,6 +71,5 @@ class Record:
     build: Build | None = None
 
     def lines(self) -> list[str]:
-        found = [self.build and self.build.describe(), self.score and self.score.describe()]
-        found.append(self.gain and self.score and self.gain.describe(self.score.metric))
-        return [line for line in found if line]
+        lines = [part.describe() for part in (self.build, self.score) if part]
+        return lines + ([self.gain.describe(self.score.metric)] if self.gain and self.score else [])

@@ -16,13 +16,14 @@ def sheet_text(data: bytes, path: str, sheet: str) -> str:
     calamine = need("python_calamine", "excel")
     try:
         book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(data))
-        names = [name for name in book.sheet_names if book.get_sheet_by_name(name).height]
+        sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names}
+        names = [name for name in sheets if sheets[name].height]
         found = find([sheet], names)[0] if sheet else 0 if len(names) == 1 else None
         if not names:
             return ""
         if found is None:
             raise RegrowError(f"{path} has the sheets {listed(names)}. Name one, as in '{path}#{names[0]}'.")
-        rows = book.get_sheet_by_name(names[found]).to_python(skip_empty_area=False)
+        rows = sheets[names[found]].to_python(skip_empty_area=False)
     except calamine.CalamineError as error:
         raise RegrowError(f"{path} does not open as a spreadsheet: {error}. Save it as .xlsx or CSV.") from error
     text = io.StringIO()
