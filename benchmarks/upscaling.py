@@ -20,7 +20,7 @@ Pairs = list[tuple[np.ndarray, np.ndarray]]
 
 def network(name: str) -> Callable[[np.ndarray], Any]:
     """A peer in ONNX Runtime on one thread, from and to floats in 0..1."""
-    from regrow.inference.onnx_runtime import onnxruntime  # with its telemetry off
+    from regrow.quiet_onnxruntime import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1

@@ -8,7 +8,7 @@ import pytest
 
 torch = pytest.importorskip("torch")
 pytest.importorskip("onnxscript")
-pytest.importorskip("regrow.inference.onnx_runtime", reason="needs onnxruntime")
+pytest.importorskip("regrow.quiet_onnxruntime", reason="needs onnxruntime")
 nn = torch.nn
 torch.set_num_threads(1)
 

@@ -25,8 +25,8 @@ static inline bool rg_search(rg_learner_t *l) {
     const rg_code_t *codes = rg_gather(l);
     const rg_slot_t *samples = t->index + t->start;
     const size_t count = (size_t)(t->end - t->start);
-    rg_code_t low = RG_TOP_CODE,
-              above = 0; /* one more than the highest code, so that NaN wraps to 0 */
+    /* `above` is one more than the highest code, so that NaN wraps to 0. */
+    rg_code_t low = RG_TOP_CODE, above = 0;
     bool missing = false;
     for (size_t i = 0; i < count; i++) {
         const rg_code_t code = (rg_code_t)(codes[i] + RG_FLOATS);
@@ -37,8 +37,10 @@ static inline bool rg_search(rg_learner_t *l) {
     const rg_code_t high = (rg_code_t)(above - RG_FLOATS);
     if (rg_is_missing(low) || (!missing && !rg_codes_differ(low, high))) return false;
 
-    const rg_code_t threshold = rg_threshold_at_random(low, high, rg_random(&t->random));
-    const bool nan_left = missing && (rg_random(&t->random) & 1);
+    const uint32_t first = rg_random(&t->random), second = missing ? rg_random(&t->random) : first;
+    const rg_code_t threshold =
+        rg_threshold_at_random(low, high, RG_NAN_DRAWN_FIRST ? second : first);
+    const bool nan_left = missing && ((RG_NAN_DRAWN_FIRST ? first : second) & 1);
     /* Adding one wraps NaN below every number. */
     const rg_code_t limit = (rg_code_t)(threshold + nan_left);
     rg_sweep_t sweep = rg_sweep_start(t);

@@ -1,5 +1,6 @@
 """Builds fitted scikit-learn estimators from the trees that a device learned."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -91,7 +92,17 @@ def export_estimator(
     return _fitted(forest.set_params(n_estimators=len(members)), attributes, estimators_=members, estimator_=member)
 
 
+@functools.cache
+def _example() -> DecisionTreeClassifier:
+    return DecisionTreeClassifier().fit([[0], [1]], [0, 1])
+
+
 def _fitted(estimator: Any, attributes: dict[str, Any], **more: Any) -> Any:
+    # Whatever else this version of scikit-learn sets to None in a fit, such as its encoder of categories.
+    example = _example()
+    vars(estimator).update(
+        {name: None for name, value in vars(example).items() if value is None and name not in example.get_params()}
+    )
     vars(estimator).update(attributes, **more)
     return estimator
 
@@ -138,7 +149,10 @@ def _tree(trees: Trees, features: int, variance: np.ndarray | None, classifies: 
         nodes["impurity"] = (values * terms).sum(axis=1)
     elif variance is not None:
         nodes["impurity"] = variance
-    tree = Tree(features, np.array([width], np.intp), 1)
+    categories = []
+    if "split_kind" in NODE_DTYPE.names:  # from scikit-learn 1.10 on, where -1 marks a leaf, and a numeric feature
+        nodes["split_kind"], categories = np.where(trees.is_leaf, -1, 0), [np.full(features, -1, np.intp)]
+    tree = Tree(features, np.array([width], np.intp), 1, *categories)
     tree.__setstate__({"max_depth": trees.depth, "node_count": count, "nodes": nodes, "values": values[:, None].copy()})
     return tree
 

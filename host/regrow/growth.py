@@ -4,6 +4,7 @@ import numbers
 from typing import Any
 
 import numpy as np
+import sklearn
 
 from regrow_codegen.errors import RegrowError
 from regrow_codegen.learning.plan import Growth
@@ -72,4 +73,5 @@ def replacing_growth(estimator: Any, trees: int) -> Growth:
         *count_and_fraction(parameters["min_samples_leaf"], 1),
         float(parameters["min_weight_fraction_leaf"]),
         float(parameters["min_impurity_decrease"]),
+        nan_drawn_first=random_splits and tuple(map(int, sklearn.__version__.split(".")[:2])) >= (1, 10),
     )

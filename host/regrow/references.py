@@ -52,7 +52,7 @@ def _is_int8(reader: Any) -> bool:
 def _onnx(data: bytes, reader: Reader, keys: Sequence[Key]) -> Runner:
     from .importers.onnx_file import with_outputs
 
-    runtime = need("regrow.inference.onnx_runtime", "onnx").onnxruntime  # which has its telemetry off
+    runtime = need("regrow.quiet_onnxruntime", "onnx").onnxruntime
     options = runtime.SessionOptions()
     options.log_severity_level, options.intra_op_num_threads = 3, 1
     session = runtime.InferenceSession(with_outputs(data, list(dict.fromkeys(keys))), options, ["CPUExecutionProvider"])

@@ -155,3 +155,13 @@ def test_a_model_too_big_for_the_board():
         regrow.simulate(model, "virtual-m0"),
     ):
         pass
+
+
+def test_a_forest_that_splits_on_categories_is_refused():
+    forest = RandomForestClassifier(2)
+    if "categorical_features" in forest.get_params():  # from scikit-learn 1.10 on
+        forest.set_params(categorical_features=[0]).fit(np.abs(X).round(), y % 2)
+    else:
+        forest.fit(X, y).is_categorical_ = np.arange(X.shape[1]) == 0
+    with pytest.raises(RegrowError, match="native categorical splits"):
+        regrow.convert(forest)

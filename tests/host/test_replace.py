@@ -182,11 +182,12 @@ def test_narrow_samples_lose_less_than_a_step(input_type, sample_type, steps):
     X = (X * [1000, 1, 30, 3, 200, 5, 8, 50] + [0, 0, 9000, 0, 0, -20, 0, 0]).astype(input_type)
     estimator = DecisionTreeClassifier(max_depth=6, random_state=0)
     compiled = learner(estimator, X, y, input_type=input_type, sample_type=sample_type, factory_data=(X, y))
+    span = np.ptp(X, axis=0)
     X = with_nan(X, 0.02) if input_type == "float32" else X
     ours = retrained(compiled, X, y)
     stored = compiled.samples()[0]
     np.testing.assert_array_equal(np.isnan(stored), np.isnan(X))
-    assert (np.nan_to_num(np.abs(stored - X)) <= (np.nanmax(X, axis=0) - np.nanmin(X, axis=0)) / steps / 2).all()
+    assert (np.nan_to_num(np.abs(stored - X)) <= span / steps / 2).all()
     assert ours.score(X, y) > clone(estimator).fit(X, y).score(X, y) - 0.04
     splits = ours.tree_.feature >= 0
     rows = edge_rows(X.astype(np.float32), ours.tree_.feature[splits], ours.tree_.threshold[splits])

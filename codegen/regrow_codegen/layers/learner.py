@@ -71,6 +71,7 @@ class Learner(Layer):
             "HISTOGRAM": state.histogram,
             "ENTROPY": growth.entropy,
             "RANDOM_SPLITS": growth.random_splits,
+            "NAN_DRAWN_FIRST": growth.nan_drawn_first,
             "BOOTSTRAP": growth.bootstrap,
             "MAX_FEATURES": growth.max_features,
             "MIN_SPLIT": growth.min_split,

@@ -24,6 +24,7 @@ class Growth:
     subsample: int = 256  # of an isolation forest
     contamination: float = 0.0  # of an isolation forest; 0 is "auto"
     search: Literal["auto", "sort"] = "auto"  # "sort" saves the RAM of a histogram
+    nan_drawn_first: bool = False  # whether a random split draws NaN's side before its threshold
 
 
 @dataclass(frozen=True, eq=False)

@@ -25,7 +25,14 @@ def _tree(tree: Any, values: np.ndarray, features: np.ndarray | None = None) -> 
     )
 
 
+def _require_numeric(estimator: Any) -> None:
+    """From scikit-learn 1.10 on, plain trees too can split on categories."""
+    if np.any(getattr(estimator, "is_categorical_", None)):
+        raise refuse_categorical(estimator)
+
+
 def import_forest(estimator: Any) -> Head:
+    _require_numeric(estimator)
     refuse_multi_output(estimator, estimator.n_outputs_)
     fitted = [member.tree_ for member in getattr(estimator, "estimators_", [estimator])]
     check_size(len(fitted), sum(tree.node_count for tree in fitted), int(fitted[0].max_n_classes))
@@ -36,6 +43,7 @@ def import_forest(estimator: Any) -> Head:
 
 
 def import_gradient_boosting(estimator: Any) -> Head:
+    _require_numeric(estimator)
     start = estimator.init_
     if not (start == "zero" or type(start) in (DummyClassifier, DummyRegressor)) or (
         getattr(start, "strategy", "") in ("stratified", "uniform")
@@ -55,8 +63,7 @@ def import_gradient_boosting(estimator: Any) -> Head:
 
 
 def import_histogram_boosting(estimator: Any) -> Head:
-    if estimator.is_categorical_ is not None and estimator.is_categorical_.any():
-        raise refuse_categorical(estimator)
+    _require_numeric(estimator)
     parts = []
     for output in zip(*estimator._predictors, strict=True):
         for nodes in (predictor.nodes for predictor in output):
@@ -76,6 +83,7 @@ def import_histogram_boosting(estimator: Any) -> Head:
 def import_isolation_forest(estimator: Any) -> Head:
     from sklearn.ensemble._iforest import _average_path_length
 
+    _require_numeric(estimator)
     usual = len(estimator.estimators_) * float(_average_path_length([estimator._max_samples])[0])
     if not usual:
         raise refusal(estimator, "one sample per tree", "Fit it on more rows.")

@@ -1,15 +1,11 @@
 """The engine that drives ONNX Runtime, through bound buffers."""
 
-import os
 from pathlib import Path
 from typing import Any
 
-# Its official builds report to Microsoft, and store an identifier, unless this is set before they load.
-os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-
 import numpy as np
-import onnxruntime
 
+from ..quiet_onnxruntime import onnxruntime
 from .engine import Engine, Tensor
 
 _FATAL_ONLY = 4

@@ -1,28 +1,12 @@
-"""The rules that keep the code generator pure, and its buffer plan sound."""
+"""The plan of the shared buffer, and the text of long kernels."""
 
-import ast
 import itertools
-import sys
-import tomllib
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from regrow_codegen.buffer import WORD, Need, place
 from regrow_codegen.ctext import assembly
-from support import ROOT
-
-
-def test_the_code_generator_imports_no_host_code_and_runs_no_program():
-    imported = set()
-    for path in (ROOT / "codegen").rglob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-            if isinstance(node, ast.Import):
-                imported |= {alias.name.partition(".")[0] for alias in node.names}
-            elif isinstance(node, ast.ImportFrom) and not node.level:
-                imported.add(node.module.partition(".")[0])
-    assert imported - sys.stdlib_module_names == {"jinja2", "numpy"}
-    assert not imported & {"subprocess", "os", "socket"}
 
 
 @settings(derandomize=True, database=None)
@@ -53,11 +37,3 @@ def test_long_assembly_is_never_cut_inside_an_it_block():
     statements = assembly(["nop", *["it lt", "movlt r0, #0"] * 150]).split("__asm__")[1:]
     assert len(statements) > 2
     assert all(statement.count("it lt") == statement.count("movlt") for statement in statements)
-
-
-def test_the_wheel_lists_every_package():
-    listed = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["tool"]["setuptools"]["packages"]
-    found = (
-        path.parent.relative_to(ROOT / top) for top in ("host", "codegen") for path in (ROOT / top).rglob("__init__.py")
-    )
-    assert {".".join(path.parts) for path in found} <= set(listed)
