@@ -10,7 +10,8 @@ class Summary(str):
         return str(self)
 
 
-def summarise(program: Program) -> Summary:
+def summary_rows(program: Program) -> list[tuple[str, ...]]:
+    """The heading first. A last cell may have several lines."""
     source = program.graph.interface.input
     rows: list[tuple[str, ...]] = [
         ("layer", "outputs", "flash", "RAM", ""),
@@ -27,6 +28,11 @@ def summarise(program: Program) -> Summary:
         rows.append(("push", "", "", f"{kept:,}", "kept from one sample to the next"))
     rows.append(("buffer", "", "", f"{program.buffer_bytes:,}", "shared by the layers"))
     rows.append(("total", "", f"{program.flash:,}", f"{program.ram:,}", "bytes; code and stack come on top"))
+    return rows
+
+
+def summarise(program: Program) -> Summary:
+    rows = summary_rows(program)
     lines, width = [], max(9, *(len(row[0]) + 1 for row in rows))
     for name, outputs, flash, ram, note in rows:
         first, *more = note.split("\n")

@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -34,6 +34,11 @@ class Model:
     def __repr__(self) -> str:
         return self.summary()
 
+    def _repr_html_(self) -> str:
+        from .report import fragment
+
+        return fragment(self)
+
     def summary(self) -> str:
         """The layers, with their bytes of constants in flash and of state in RAM."""
         return summarise(self.program)
@@ -64,6 +69,24 @@ class Model:
         write_files(
             {Path(path): model_file.pack(model_file.Contents(self.graph, self.pulled, self.record), self.source.data)}
         )
+
+    def report(
+        self, path: str | os.PathLike[str], X: Any = None, y: Any = None, board: str | None = None, title: str = "Model"
+    ) -> None:
+        """Writes one self-contained HTML page. With rows and their labels, its scores are measured on them."""
+        from .boards import find_board
+        from .report import page
+        from .rows import as_rows
+
+        rows = None
+        if X is not None or y is not None:
+            if self.graph.interface.task not in ("classes", "value"):
+                raise RegrowError("Only a classifier or a regressor has a score. Leave the rows out.")
+            rows = as_rows(self.graph.interface, X), np.ravel(y)
+            if y is None or not 0 < len(rows[0]) == len(rows[1]):
+                raise RegrowError("To score the model, give some rows and a label for each.")
+        text = page(self, title, find_board(board) if board else None, rows)
+        write_files({Path(path): text.encode(errors="replace")})
 
     def compile(self) -> "Compiled":
         """The emitted C, built for this machine and loaded. Each result has a state of its own."""
