@@ -8,7 +8,7 @@ import pandas as pd
 ACTIVITIES = {"rest": (0.0, 0.1), "walk": (1.0, 0.1), "run": (2.0, 0.23)}  # a size, and cycles per sample
 
 
-def activity_log(people=4, samples=400, seed=0):
+def activity_log(people: int = 4, samples: int = 400, seed: int = 0) -> pd.DataFrame:
     """Three axes, one activity after another for each person."""
     random, parts = np.random.default_rng(seed), []
     for person in range(people):
@@ -20,7 +20,7 @@ def activity_log(people=4, samples=400, seed=0):
     return pd.concat(parts, ignore_index=True)
 
 
-def numpy_features(windows, bands, vectors=((0, 1, 2),)):
+def numpy_features(windows: np.ndarray, bands: int, vectors: tuple = ((0, 1, 2),)) -> tuple[np.ndarray, np.ndarray]:
     """`windows` is windows by samples by channels. Gives each feature, and the size that its error is judged by."""
     windows = np.asarray(windows, np.float64)
     length, channels = windows.shape[1:]

@@ -75,7 +75,7 @@ RG_OUTLINE void rg_signal_channel(rg_signal_t *s, size_t channel) {
 #if RG_FLOAT_READINGS
         *value++ = rg_bits(x[at]) & RG_SIGN ? -size : size;
 #else
-        *value++ = (int32_t)x[at] < 0 ? -size : size;
+        *value++ = x[at] > 0 ? size : -size;
 #endif
     }
 }

@@ -60,14 +60,16 @@ def stand_in(board: Board | None) -> Board:
 
 
 def measured(model: Model, board: Board | None, rows: np.ndarray | None, timed: bool = False) -> Build:
-    """Where it is not `timed` and that would take an outside emulator, the stack is a bound and not measured."""
+    """An outside emulator runs only if it is `timed`. Without a run, or if it learns, the stack is a bound."""
     twin = stand_in(board)
-    same_core = board is not None and board.core == twin.core and not board.framework
-    name = board.name if board and same_core else twin.name
+    built_for = board if board and board.core == twin.core and not board.framework else twin
+    bound = stack_bytes(built_for, model.program)
     if timed or twin.emulator == "unicorn":
         with contextlib.suppress(*() if timed else (RegrowError,)):
             report = bench(model, twin, None if rows is None else rows[:: -(-len(rows) // MEASURED_ROWS)])
-            stack = stack_bytes(twin, model.program) if model.graph.learner else report.stack or 0
-            return Build(name, report.flash, report.ram + stack, report.worst_instructions or report.worst_cycles)
+            stack = bound if model.graph.learner else report.stack or 0
+            return Build(
+                built_for.name, report.flash, report.ram + stack, report.worst_instructions or report.worst_cycles
+            )
     image = usual_program(twin, model.graph)
-    return Build(name, len(image.flash), image.ram + stack_bytes(twin, model.program))
+    return Build(built_for.name, len(image.flash), image.ram + bound)

@@ -70,6 +70,7 @@ def read_dataset(
     Without a target, each file holds one class and is named after it.
     """
     cells = Cells(file)
+    captured = not target
     if not target:
         if len(cells.table.files) < 2:
             raise RegrowError(
@@ -81,6 +82,11 @@ def read_dataset(
         cells.add_file_labels(target := "label", note)
         task = "classes" if task == "auto" else task
     names = cells.table.names
+    if len(cells.table.files) > 1 and find([target], names) == [None]:
+        raise RegrowError(
+            f"No column is named {target!r}. The columns are {listed(names, 40)}. "
+            "If each file is one class, leave out --target."
+        )
     target_column, *ignored = cells.columns([target, *ignore])
     if target_column in (roles := cells.columns([name for name in (group, time) if name])):
         raise RegrowError(f"{names[target_column]!r} is the target, so it cannot be --group or --time too.")
@@ -89,6 +95,8 @@ def read_dataset(
     features, categories = _features(cells, columns, note)
     times = read_times(cells, roles[-1]) if time else None
     breaks = cells.table.breaks | around(~labelled) | (times is not None and pauses(times))
+    if captured and times is None:  # a capture's rows follow one another in time
+        times = np.arange(len(labelled), dtype=float)
     return Dataset(
         features[labelled].reset_index(drop=True),
         categories,

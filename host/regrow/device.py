@@ -127,6 +127,7 @@ class Device(Session):
                         reply = channel.ask(Command.FEED, 0, samples[at : at + count].tobytes(), busy)
                         answers.append(reply.data)
                         at += reply.value
+                        self.on_progress(f"{at:,} of {len(samples):,} samples")
         except Restarted as error:
             raise Restarted(f"{error} It has lost the samples that were pushed, so feed them again.") from None
         return np.frombuffer(b"".join(answers), np.uint8).copy()

@@ -13,7 +13,7 @@ from regrow_codegen.program import lower
 
 from .budget import Budget, measured, stand_in
 from .dataset import Dataset
-from .firmware import shortfall
+from .firmware import build_firmware, shortfall
 from .learning import Learning
 from .model import Model
 from .record import Build, Trial
@@ -23,6 +23,7 @@ from .training import Recipe, fit, to_model
 
 TRIAL_ROWS = 20_000  # that a trial is fitted on
 TRIAL_FOLDS = 3
+CODE_BYTES = 20_000  # a trial that leaves a board less flash than this is built, to see whether its code fits
 # Of each kind, the trees and their depth.
 FORESTS = {
     "tree": ((1, 2), (1, 4), (1, 6), (1, 8), (1, 11)),
@@ -149,9 +150,13 @@ def _sized(model: Model, name: str, value: float, data: Dataset, budget: Budget)
     try:
         lower(model.graph, core=stand_in(budget.board).core)
         excess = budget.excess(trial.flash, trial.ram)
-        excess = excess or (budget.board and shortfall(budget.board, model.graph, guess_code=False)) or ""
+        board = budget.board
+        excess = excess or (board and shortfall(board, model.graph, guess_code=False)) or ""
+        close = board and shortfall(replace(board, flash=board.flash - CODE_BYTES), model.graph, guess_code=False)
+        if not excess and board and close and not board.framework:
+            build_firmware(board, model.graph)
         if not excess and (budget.instructions or budget.flash):
-            build = measured(model, budget.board, data.inputs, budget.instructions is not None)
+            build = measured(model, board, data.inputs, budget.instructions is not None)
             trial = replace(trial, instructions=build.instructions)
             excess = budget.excess(build.flash, build.ram, build.instructions)
     except RegrowError as error:

@@ -16,6 +16,7 @@ from regrow_codegen.serialise import fingerprint
 from .model import Model
 from .model_file import Pulled
 from .protocol import Command
+from .record import Record
 from .source import Source
 
 if TYPE_CHECKING:
@@ -68,8 +69,11 @@ def pull(session: "Session") -> Model:
         graph = replace(graph, layers=(*graph.layers[:-1], _forest(flashed(session))))
     labels = session.labels if session.shape.task == "classes" else ()
     signature, spares = session.description.signature, session.state().spares
-    factory = session.model.graph if session.model else None
-    return Model(graph, source, Pulled(signature, np.frombuffer(bank, np.uint8), spares, *samples, labels, factory))
+    factory = session.model
+    pulled = Pulled(
+        signature, np.frombuffer(bank, np.uint8), spares, *samples, labels, factory.graph if factory else None
+    )
+    return Model(graph, source, pulled, Record(board=factory.record.board) if factory and factory.record else None)
 
 
 def push(session: "Session", model: Model) -> None:

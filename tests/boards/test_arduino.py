@@ -1,5 +1,6 @@
 """The emitted Arduino library and the Arduino port, built by arduino-builder and run in simavr."""
 
+import itertools
 import json
 import shutil
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 
 import regrow
@@ -16,6 +18,8 @@ from regrow.emulation import powered
 from regrow.firmware import firmware_sources
 from regrow.image import read_image
 from regrow.protocol import Command
+from regrow.window import Window
+from signals import activity_log
 from support import assert_agrees, classes_data, need_simavr, regrow_command, run, tool
 from wires import Wire, command, dial
 
@@ -57,6 +61,15 @@ def build(sketch, libraries, board="uno", *defines):
 
 def lines(line):
     return (text.strip() for text in line.makefile(errors="replace"))
+
+
+def test_a_windows_sketch_pushes_samples_and_prints_the_label(tmp_path):
+    log, window = activity_log(1, 60), Window(8, 4, ["ax", "ay", "az"])
+    pipeline = make_pipeline(window, DecisionTreeClassifier(max_depth=2)).fit(*window.cut(log, log.activity))
+    libraries = tmp_path / "libraries"
+    regrow.convert(pipeline).emit(libraries / "gesture", "gesture", format="arduino")
+    with powered(UNO, build(libraries / "gesture" / "examples" / "Predict", libraries)) as port, dial(port) as line:
+        assert pipeline.predict(np.zeros((1, 24)))[0] in itertools.islice(lines(line), 2)
 
 
 def test_the_predicting_sketch_prints_the_label(libraries):

@@ -11,12 +11,15 @@ import pandas as pd
 import pytest
 from sklearn.ensemble import IsolationForest, RandomForestClassifier, RandomForestRegressor
 from sklearn.neural_network import MLPClassifier
+from sklearn.pipeline import make_pipeline
 
 import regrow
 from regrow import Learning, RegrowError
 from regrow.emulation.micropython import install
 from regrow.flashing.mpremote import arch_for
 from regrow.protocol import Command
+from regrow.window import Window
+from signals import activity_log
 from support import classes_data, regrow_command, run, tool, values_data, with_nan
 from wires import Wire, command, noisy, pseudo_terminal, running
 
@@ -45,6 +48,16 @@ def script(model, folder, rows, code, *options):
     nans = "X = [[float('nan') if v is None else v for v in x] for x in X]\n"
     (folder / "script.py").write_text(f"{PRELUDE}{nans}{code}\nprint(json.dumps(result))")
     return json.loads(run("micropython", *options, "script.py", cwd=folder))
+
+
+def test_pushed_samples_give_a_prediction_when_a_window_is_due(tmp_path):
+    log, window = activity_log(1, 60), Window(20, 10, ["ax", "ay", "az"])
+    pipeline = make_pipeline(window, RandomForestClassifier(2, max_depth=3)).fit(*window.cut(log, log.activity))
+    model = regrow.convert(pipeline, learning=Learning(8, strategy="replace"))
+    code = "result = [model.push(x) for x in X]\nmodel.add_sample(None, 'run')"
+    got = script(model, tmp_path, log[window.channels].to_numpy(), code)
+    assert got[19::10] == pipeline.predict(window.cut(log)).tolist()
+    assert got.count(None) == len(log) - 17
 
 
 def test_lists_tuples_and_arrays_get_scikit_learns_answers(tmp_path):

@@ -8,6 +8,7 @@ from typer import Exit, Option
 
 from .options import BoardName, DataFile, Decimal, Encoding, Json, ModelFile, Port, Target
 from .output import note, show
+from .reaching import Baud, progress, real_port
 
 
 def demo(
@@ -41,6 +42,7 @@ def verify(
     data: DataFile,
     board: BoardName = None,
     port: Port = None,
+    baud: Baud = 115_200,
     target: Target = None,
     decimal: Decimal = None,
     encoding: Encoding = None,
@@ -48,6 +50,7 @@ def verify(
 ) -> None:
     """Compare the C with the model's own library, row by row. Exits with 1 if they differ."""
     from .. import verification
+    from ..boards import DEFAULT_BOARD, find_board
     from ..device import connect
     from ..emulation import simulate
     from ..model import load
@@ -64,12 +67,14 @@ def verify(
     else:
         rows = read_inputs(file, interface, target)
         count = f"{len(rows):,} rows"
+    port = real_port(find_board(board or DEFAULT_BOARD), port)
     place = port or (f"the emulated {board}" if board else "this machine")
     note(f"Replaying {count} on {place}")
     with contextlib.ExitStack() as stack:
         session: Session
         if port or board:
-            session = stack.enter_context(connect(port or stack.enter_context(simulate(loaded, board or "")), loaded))
+            device = connect(port or stack.enter_context(simulate(loaded, board or "")), loaded, baud)
+            device.on_progress, session = progress(), stack.enter_context(device)
         else:
             session = loaded.compile()
         if loaded.graph.learner and session.state().learned:

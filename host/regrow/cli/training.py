@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from ..record import Record
 
 KINDS = ("tree", "forest", "extra-trees", "boosting", "mlp", "hybrid")
+WINDOW_RAM = 128 << 10  # for learning where no board is named: storing every feature as a float would fit few
 WINDOW_TREES = 20  # a window has many weak features, which more trees make better use of
 
 
@@ -124,13 +125,16 @@ def train(
     if window is not None:
         dataset = in_windows(dataset, window, hop, bands, note)
         trees = trees or (WINDOW_TREES if model in (None, "forest", "extra-trees") else None)
+    elif not target:
+        note("Each row is taken by itself. If they are a sensor's samples, give --window.")
+    usual_ram = WINDOW_RAM if window and not (board or must_learn) else None
     count, features = dataset.features.shape
     note(f"Training on {count:,} {'windows' if window else 'rows'} of {features} features")
     forms = cast(Any, layout), cast(Any, input_type), tuple(hidden or [32]), precision
     recipe = Recipe(model or "forest", max_depth, trees, seed, *forms)
     order = Order(
         recipe,
-        replace(learning, max_ram=ram) if learns else None,
+        replace(learning, max_ram=ram or usual_ram) if learns else None,
         Budget(found, flash, ram, instructions),
         split,
         tuple(candidates(recipe, model, sizes)) if search else (),
@@ -170,12 +174,15 @@ def _workers(cluster: str | None) -> Iterator[None]:
 
     from ..extras import need
 
-    try:
-        client = need("distributed", "cluster").Client(cluster, timeout=10)
-    except (OSError, ValueError) as error:
-        raise RegrowError(f"Cannot reach a Dask scheduler at {cluster}: {error}. Check the address.") from error
-    with client, parallel_config("dask"):
-        yield
+    with contextlib.ExitStack() as stack:
+        try:
+            stack.enter_context(need("distributed", "cluster").Client(cluster, timeout=10)).wait_for_workers(1, 30)
+        except (OSError, ValueError) as error:
+            raise RegrowError(
+                f"No Dask worker answers at {cluster}: {error}. Check the scheduler's address."
+            ) from error
+        with parallel_config("dask"):
+            yield
 
 
 def _trade_off(record: "Record") -> list[str]:

@@ -15,7 +15,7 @@ from ..protocol import Status
 from .meter import Lap
 
 BUDGET = 150e6  # instructions in the predictions that are measured
-USUAL_CALLS = ("predict", "add_sample", "retrain", "save", "load")
+USUAL_CALLS = ("predict", "push", "add_sample", "retrain", "save", "load")
 ROOTS = """#include "model.h"
 typedef void (*call_t)(void);
 void mark(void) {{ __asm__ volatile(""); }}

@@ -90,7 +90,10 @@ def test_what_a_fixed_model_does_not_use_is_not_computed(tmp_path):
 
 @pytest.mark.parametrize(
     "steps",
-    [[RandomForestClassifier(3, max_depth=3, random_state=0)], [StandardScaler(), MLPClassifier(8, tol=0.02, random_state=0)]],
+    [
+        [RandomForestClassifier(3, max_depth=3, random_state=0)],
+        [StandardScaler(), MLPClassifier(8, tol=0.02, random_state=0)],
+    ],
     ids=["forest", "mlp"],
 )
 def test_it_learns_from_raw_windows_and_survives_its_file(steps, tmp_path):
