@@ -15,9 +15,22 @@ if TYPE_CHECKING:
     from .network import Network
     from .segmentation import SimpleSegmenter as SimpleSegmenter
     from .upscaling import Upscaler as Upscaler
+    from .window import Window
 
 # The two that need extras are left out, so that `import *` works without them.
-__all__ = ["Hidden", "Learning", "Leaves", "Model", "Network", "RegrowError", "connect", "convert", "load", "simulate"]
+__all__ = [
+    "Hidden",
+    "Learning",
+    "Leaves",
+    "Model",
+    "Network",
+    "RegrowError",
+    "Window",
+    "connect",
+    "convert",
+    "load",
+    "simulate",
+]
 
 _HOMES = {
     "Hidden": "hybrid",
@@ -27,6 +40,7 @@ _HOMES = {
     "Model": "model",
     "SimpleSegmenter": "segmentation",
     "Upscaler": "upscaling",
+    "Window": "window",
     "connect": "device",
     "convert": "conversion",
     "load": "model",

@@ -69,6 +69,3 @@ def bench(
 
 def _cell(value: float | None, key: str) -> str:
     return "" if value is None else f"{value:,.{int(key == 'microseconds')}f}"
-
-
-COMMANDS = (bench,)

@@ -102,7 +102,7 @@ def push(
     flash: Flash = None,
     as_json: Json = False,
 ) -> None:
-    """Put MODEL's trees in service on a board, without flashing it."""
+    """Put MODEL's trees or weights in service on a board, without flashing it."""
     from ..model import load
 
     loaded = load(model)
@@ -127,6 +127,3 @@ def reset(
     with reached(model, load(model), board, port, baud, flash, program=False, check=False) as device:
         device.reset()
     show({"samples": 0}, "The board is back at its factory model, with its storage wiped.", as_json)
-
-
-COMMANDS = (boards, teach, pull, push, reset)

@@ -8,7 +8,8 @@ from typer import Exit, Option
 
 from .options import BoardName, DataFile, Decimal, Encoding, Json, ModelFile, Port, Target
 from .output import note, show
-from .reaching import Baud, progress, real_port
+from .progress import paced
+from .reaching import Baud, real_port
 
 
 def demo(
@@ -74,7 +75,7 @@ def verify(
         session: Session
         if port or board:
             device = connect(port or stack.enter_context(simulate(loaded, board or "")), loaded, baud)
-            device.on_progress, session = progress(), stack.enter_context(device)
+            device.on_progress, session = paced(), stack.enter_context(device)
         else:
             session = loaded.compile()
         if loaded.graph.learner and session.state().learned:
@@ -88,6 +89,3 @@ def verify(
     first = [f"The first layer that differs is {verdict.first_layer}."] * bool(verdict.first_layer)
     show(asdict(verdict), "\n".join([text, *verdict.examples, *first]), as_json)
     raise Exit(bool(verdict.disagreements))
-
-
-COMMANDS = (demo, verify)

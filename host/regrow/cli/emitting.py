@@ -56,6 +56,3 @@ def emit(
         f"Wrote {len(files)} files to {output}. {NEXT_STEPS[format].format(name=name)}",
         as_json,
     )
-
-
-COMMANDS = (emit,)

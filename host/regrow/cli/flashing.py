@@ -119,6 +119,3 @@ def flash(
         note(BOOT_NOTES[state.loaded])
     result = {"board": found.name, "port": port, "emulated": emulated, "samples": state.samples if state else 0}
     show(result, f"{model} now runs on {place}.", as_json)
-
-
-COMMANDS = (build, flash)

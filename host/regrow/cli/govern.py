@@ -179,6 +179,3 @@ def _model(path: Path, accuracy: float, task: str, normalise: str | None, thread
     require_choice("--task", task, ("raw", "segment"))
     make = Model.from_file if task == "raw" else Model.from_segmenter
     return make(path, accuracy, normalise=normalise, threads=threads)
-
-
-COMMANDS = (govern,)

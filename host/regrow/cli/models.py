@@ -1,6 +1,5 @@
 """The commands that convert a model and use it on this machine."""
 
-import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, cast
@@ -85,10 +84,10 @@ def predict(
     if as_json:
         show({"predictions": answers.tolist(), **more}, "", True)
     elif answers.ndim > 1:
-        sys.stdout.writelines(",".join(row) + "\n" for row in answers.astype(str).tolist())
+        show({}, "\n".join(map(",".join, answers.astype(str).tolist())), False)
     else:
-        texts = (answers.astype("float32") if loaded.graph.interface.task == "value" else answers).astype(str).tolist()
-        sys.stdout.writelines(" ".join(text.splitlines()) + "\n" for text in texts)
+        texts = (answers.astype("float32") if interface.task == "value" else answers).astype(str).tolist()
+        show({}, "\n".join(" ".join(text.splitlines()) for text in texts), False)
 
 
 def refuse_overwriting(output: Path, source: Path) -> None:
@@ -111,6 +110,3 @@ def save_model(model: "Model", output: Path, as_json: bool, more: dict[str, obje
         f"{model.summary()}{remark}\nWrote {output}",
         as_json,
     )
-
-
-COMMANDS = (convert, predict)

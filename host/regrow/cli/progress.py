@@ -2,23 +2,39 @@
 
 import contextlib
 import sys
-import time
 from collections.abc import Callable, Iterator
 
-from .output import note
+from ..pace import Pace
+from .output import hushed, note
 
-EVERY_SECONDS = 2
+
+def paced() -> Callable[[str], None]:
+    """Gives a function that makes a note of its text now and then."""
+    pace = Pace()
+
+    def noted(text: str) -> None:
+        if pace.due():
+            note(f"{text} ({pace.seconds:.0f} s)")
+
+    return noted
+
+
+def shares() -> Callable[[str, float | None], None]:
+    """Gives a function that takes a task and how much of it is done. One that cannot tell is noted at once."""
+    noted = paced()
+    return lambda task, share: note(task) if share is None else noted(f"{task}: {share:.0%}")
 
 
 @contextlib.contextmanager
 def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
     """Gives a function that takes what is being done, the steps done and the steps in all."""
     if not sys.stderr.isatty():
-        last = ["", 0.0]
+        pace, last = Pace(), ""
 
         def line(doing: str, done: int, total: int) -> None:
-            if doing != last[0] or time.monotonic() - float(last[1]) > EVERY_SECONDS:  # type: ignore[arg-type]
-                last[:] = doing, time.monotonic()
+            nonlocal last
+            if pace.due() or doing != last:
+                last = doing
                 note(f"{doing}: {done} of {total}" if total > 1 else doing)
 
         yield line
@@ -27,6 +43,6 @@ def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
     columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
-    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+    with hushed(), Progress(*columns, console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task("")
         yield lambda doing, done, total: bar.update(task, description=doing, completed=done, total=total)

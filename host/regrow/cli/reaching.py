@@ -1,14 +1,14 @@
 """How a command reaches its board: over a port, or in an emulator."""
 
 import contextlib
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from .output import note
+from .progress import paced
 
 if TYPE_CHECKING:
     from ..boards import Board
@@ -21,19 +21,6 @@ BOOT_NOTES = {
     "damaged": "The board's newest stored state was damaged. It went back to the one before, if any.",
     "foreign": "The board's storage holds what a model with other features learned. `regrow reset` erases it.",
 }
-
-
-def progress() -> Callable[[str], None]:
-    """For `Device.on_progress`: a note every two seconds at most."""
-    start = last = time.monotonic()
-
-    def noted(text: str) -> None:
-        nonlocal last
-        if time.monotonic() > last + 2:
-            last = time.monotonic()
-            note(f"{text} ({last - start:.0f} s)")
-
-    return noted
 
 
 def real_port(board: "Board", port: str | None) -> str | None:
@@ -91,7 +78,7 @@ def reached(
         port_of(path, model, board, port, flash, program or (None if check else False)) as line,
         connect(line, model if check else None, baud) as device,
     ):
-        device.on_progress = progress()
+        device.on_progress = paced()
         if (loaded := device.state().loaded) in ("stale", "damaged"):
             note(BOOT_NOTES[loaded])
         yield device

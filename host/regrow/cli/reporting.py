@@ -36,6 +36,3 @@ def report(
     note("Building the model, to measure it")
     loaded.report(output, X, y, board, model.stem)
     show({"report": str(output)}, f"Wrote {output}", as_json)
-
-
-COMMANDS = (report,)

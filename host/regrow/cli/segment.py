@@ -68,8 +68,8 @@ def run(
         else:
             written = " and ".join(filter(None, (paths["overlay"], paths["mask"])))
             frames = f"{outcome.frames:,} frames, " * outcome.job.is_video
-            print(f"{paths['source']} -> {written} ({frames}{outcome.inference_ms:.1f} ms inference)")
-            print("\n".join(f"  {e.share:6.1%}  {e.colour}  {e.label}" for e in outcome.legend), flush=True)
+            heading = f"{paths['source']} -> {written} ({frames}{outcome.inference_ms:.1f} ms inference)"
+            show({}, "\n".join([heading, *(f"  {e.share:6.1%}  {e.colour}  {e.label}" for e in outcome.legend)]), False)
     if as_json and (records or len(jobs) > 1):
         show({"results": records, "failures": failures}, "", as_json)
     if failures:
@@ -186,6 +186,3 @@ def serve(
 
 def _largest(legend: Sequence["LegendEntry"]) -> str:
     return ", ".join(f"{entry.label} {entry.share:.0%}" for entry in legend[:3])
-
-
-COMMANDS = (segment,)

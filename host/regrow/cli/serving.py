@@ -1,12 +1,11 @@
 """The options and the waiting that the commands which serve share."""
 
-import signal
 from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from .output import note
+from .output import hushed, note
 
 if TYPE_CHECKING:
     from flask import Flask
@@ -20,8 +19,7 @@ MaxUpload = Annotated[float, Option(help="The largest upload, in MB.")]
 def serve_until_stopped(app: "Flask", host: str, port: int, token: str | None, max_upload: float) -> None:
     from ..inference.serving import Server
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(KeyboardInterrupt), Server(app, host, port, token, max_upload) as server:
+    with suppress(KeyboardInterrupt), Server(app, host, port, token, max_upload) as server, hushed():
         print(server.url, flush=True)
         note("Serving at that address. Ctrl-C stops it.")
         server.wait()

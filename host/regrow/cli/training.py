@@ -207,6 +207,3 @@ def _figures(record: "Record", classifies: bool) -> dict[str, object]:
         "build": record.build and asdict(record.build),
         "trials": [asdict(trial) for trial in record.trials],
     }
-
-
-COMMANDS = (train,)

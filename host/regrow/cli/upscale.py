@@ -1,6 +1,5 @@
 """The commands that upscale pictures, train a bank of filters and evaluate one."""
 
-import time
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -11,6 +10,7 @@ from regrow_codegen.errors import RegrowError
 
 from .options import Json
 from .output import note, show
+from .progress import shares
 
 Pictures = Annotated[list[Path], Argument(metavar="PICTURES...", help="Picture files, or folders of them.")]
 Preset = Annotated[str, Option(help="fast or best.")]
@@ -19,20 +19,6 @@ Scale = Annotated[int, Option(help="2 or 4.")]
 Device = Annotated[str, Option(help="cpu, or cuda, which has run only in a simulator.")]
 Threads = Annotated[int | None, Option(help="By default, one for each core.")]
 _DOWNSCALES = "aa, cv, area, lanczos or bilinear"
-
-
-class _Progress:
-    """A line every second or so, and at once for a step that cannot tell how far it is."""
-
-    def __init__(self) -> None:
-        self._last = time.monotonic()
-
-    def __call__(self, task: str, share: float | None) -> None:
-        if share is None:
-            note(task)
-        elif time.monotonic() - self._last > 1.5:
-            self._last = time.monotonic()
-            note(f"{task}: {share:.0%}")
 
 
 def upscale(
@@ -65,7 +51,7 @@ def upscale(
         if len(targets) > 1:
             note(f"{number}/{len(targets)} {path}")
         try:
-            written.append(batch.upscale_file(upscaler, path, target, scale, source, _Progress()))
+            written.append(batch.upscale_file(upscaler, path, target, scale, source, shares()))
         except RegrowError as error:
             note(f"regrow: {error}")
             refused.append({"input": str(path), "reason": str(error)})
@@ -98,9 +84,7 @@ def upscale_train(
     spare_inputs(paths + (list_pictures(small) if small else []), [output])
     if output.is_dir():
         raise RegrowError(f"Cannot write {output}: it is a folder. Name a file.")
-    bank = train(
-        paths, preset, downscale=downscale, small=small, jpeg=jpeg, megapixels=megapixels, progress=_Progress()
-    )
+    bank = train(paths, preset, downscale=downscale, small=small, jpeg=jpeg, megapixels=megapixels, progress=shares())
     bank.save(output)
     filters, size = sum(len(table.weights) for table in bank.clean + bank.jpeg), output.stat().st_size
     result = {"bank": str(output), "pictures": len(paths), "filters": filters, "bytes": size}
@@ -127,7 +111,7 @@ def upscale_eval(
     paths = list_pictures(pictures)
     spare_inputs(paths + ([bank] if bank else []), [output] if output else [])
     upscaler = Upscaler(preset, bank=bank, device=device, threads=threads, backoff=backoff)
-    found = evaluate(paths, upscaler, downscale=downscale, scale=scale, jpeg=jpeg, progress=_Progress())
+    found = evaluate(paths, upscaler, downscale=downscale, scale=scale, jpeg=jpeg, progress=shares())
     if output:
         from ..pictures import write_picture
 
@@ -137,6 +121,3 @@ def upscale_eval(
     lines.append("Stages on one thread, in ms: " + ", ".join(f"{name} {ms:.2f}" for name, ms in found.stages.items()))
     lines.append(f"Means of {len(paths)} pictures at x{scale}, on luma, after the {downscale} downscale.")
     show({key: value for key, value in asdict(found).items() if key != "side_by_side"}, "\n".join(lines), as_json)
-
-
-COMMANDS = (upscale, upscale_train, upscale_eval)

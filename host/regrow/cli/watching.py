@@ -1,8 +1,6 @@
 """The commands that watch a board live, and record its data."""
 
 import contextlib
-import signal
-from collections.abc import Iterator
 from math import inf
 from pathlib import Path
 from typing import Annotated
@@ -12,7 +10,7 @@ from typer import Argument, Option
 from regrow_codegen.errors import RegrowError
 
 from .options import BoardName, Decimal, Encoding, Flash, Json, Port, Target
-from .output import note, show
+from .output import hushed, note, show
 from .reaching import Baud, port_of
 
 Seconds = Annotated[float | None, Option(min=0.01, help="Stop after that long.")]
@@ -54,7 +52,7 @@ def monitor(
     )
     rows = read_inputs(TableFile(data, decimal, encoding), loaded.graph.interface, target) if data and loaded else None
     emulated = found if loaded and not port and found.emulator else None
-    with _interruptible(), contextlib.ExitStack() as stack:
+    with contextlib.ExitStack() as stack:
         if emulated and model and loaded:
             port = stack.enter_context(port_of(model, loaded, board, None, flash, program=True))
             if rows is None:
@@ -62,6 +60,7 @@ def monitor(
         fixed = port if port != "auto" else None
         watcher = Watcher(lambda: fixed or find_port(found if found.usb else None), baud, loaded)
         stack.callback(watcher.close)
+        stack.enter_context(hushed())
         Monitor(watcher, Settings(emulated, rows, rate, sheet, seconds or inf, count or inf, as_json)).run()
 
 
@@ -87,23 +86,10 @@ def record(
         raise RegrowError("A label or a column's name is empty. Give each some text.")
     sheet, wanted = Sheet(output), recording.Recording(label, names, target, seconds or inf, count or inf)
     with (
-        _interruptible(),
+        hushed(),
         contextlib.closing(Watcher(lambda: find_port() if port == "auto" else port, baud, greet=False)) as watcher,
     ):
         counts = recording.record(watcher, sheet, wanted, note)
     left_out = f" Lost, or not a whole row: {watcher.missed:,}." if watcher.missed else ""
     result = {"file": str(output), "rows": sheet.rows, "labels": counts, "skipped": watcher.missed}
     show(result, f"Added {sheet.rows:,} rows to {output}.{left_out}", as_json)
-
-
-@contextlib.contextmanager
-def _interruptible() -> Iterator[None]:
-    """`timeout` and `kill` end it as Ctrl-C does: the terminal is restored, and an emulated board keeps its flash."""
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, before)
-
-
-COMMANDS = (monitor, record)

@@ -1,12 +1,12 @@
-"""Reports on a long loop, every two seconds."""
+"""Reports on a long loop now and then."""
 
-import time
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
+from ..pace import Pace
+
 Item = TypeVar("Item")
 Note = Callable[[str], None]
-_EVERY_SECONDS = 2
 
 
 def silent(text: str) -> None:
@@ -15,9 +15,8 @@ def silent(text: str) -> None:
 
 def counted(items: Iterable[Item], total: int, noun: str, note: Note) -> Iterator[Item]:
     """`total` is 0 where it is not known."""
-    last = time.monotonic()
+    pace = Pace()
     for done, item in enumerate(items, 1):
         yield item
-        if time.monotonic() - last >= _EVERY_SECONDS:
-            last = time.monotonic()
+        if pace.due():
             note(f"{done:,} of {total:,} {noun}" if total >= done else f"{done:,} {noun}")

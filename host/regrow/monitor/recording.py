@@ -8,13 +8,12 @@ from dataclasses import dataclass
 from regrow_codegen.errors import RegrowError
 
 from .. import greeting
+from ..pace import Pace
 from .controls import LABEL_KEYS
 from .events import Reading
 from .keyboard import keyboard
 from .sheet import Sheet, column_names, row_values
 from .watcher import Watcher
-
-REPORTING = 2.0  # seconds between counts
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,7 @@ def record(watcher: Watcher, sheet: Sheet, wanted: Recording, note: Callable[[st
     keys = dict(zip(LABEL_KEYS, wanted.labels, strict=False))
     counts, label, paused = dict.fromkeys(wanted.labels, 0), wanted.labels[0], False
     watcher.width = len(wanted.columns)
-    start = reported = time.monotonic()
+    start, pace = time.monotonic(), Pace()
     names: list[str] = []
     choices = "".join(f"{key} for {name}, " for key, name in keys.items()) * (len(keys) > 1)
     note(f"Recording {label} from {watcher.port}. Press {choices}space to pause, or q to stop.")
@@ -57,8 +56,7 @@ def record(watcher: Watcher, sheet: Sheet, wanted: Recording, note: Callable[[st
                 if key == " " or key in keys:
                     label, paused = keys.get(key, label), key == " " and not paused
                     note("Paused" if paused else f"Recording {label}")
-            if time.monotonic() > reported + REPORTING and not paused:
-                reported = time.monotonic()
+            if not paused and pace.due():
                 note(", ".join(f"{count:,} {name}" for name, count in counts.items()))
     return counts
 
