@@ -16,17 +16,22 @@ class Ran:
     message: str  # its last line on standard error
     seconds: float
     megabytes: float  # of memory, at its peak
+    first_silence: float  # seconds until its first line on standard error, or its end
 
 
 def regrow_command(folder: str, *arguments: object) -> Ran:
-    command, start = [sys.executable, "-m", "regrow", *map(str, arguments), "--json"], time.perf_counter()
-    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as notes:
-        process = subprocess.Popen(command, cwd=folder, stdout=out, stderr=notes)
+    command, times = [sys.executable, "-m", "regrow", *map(str, arguments), "--json"], [time.perf_counter()]
+    with tempfile.TemporaryFile("w+") as out:
+        process, lines = subprocess.Popen(command, cwd=folder, stdout=out, stderr=subprocess.PIPE, text=True), [""]
+        for line in process.stderr or ():
+            lines.append(line.rstrip())
+            times.append(time.perf_counter())
         _, status, usage = os.wait4(process.pid, 0)
+        times.append(time.perf_counter())
         process.returncode = os.waitstatus_to_exitcode(status)
         out.seek(0)
-        notes.seek(0)
-        printed, lines = out.read(), notes.read().splitlines() or [""]
+        printed = out.read()
     if not printed and process.returncode != 2:
         sys.exit("\n".join(lines))
-    return Ran(json.loads(printed) if printed else None, lines[-1], time.perf_counter() - start, usage.ru_maxrss / 1024)
+    result = json.JSONDecoder().raw_decode(printed)[0] if printed else None  # the monitor prints one a line
+    return Ran(result, lines[-1], times[-1] - times[0], usage.ru_maxrss / 1024, times[1] - times[0])

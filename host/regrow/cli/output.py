@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 
 from ..pace import Pace
 
-SILENCE_SECONDS = 1.8  # before the first sign of life; each later one waits twice as long
+SILENCE_SECONDS = 1.6  # before the first sign of life; each later one waits twice as long
 LONGEST_SILENCE_SECONDS = 15
 
 _pace = Pace()
