@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 from joblib import parallel_config
 
 from regrow_codegen.errors import RegrowError
@@ -15,6 +16,8 @@ from .model import Model
 from .record import Record
 from .splits import make_split
 from .training import Recipe, fit, require_classes, to_model
+
+MANY_GROUPS, QUICK_FOLDS = 20, 3  # with so many, fewer folds rank a search's trials as well
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,8 @@ def make_model(data: Dataset, order: Order, progress: search.Progress) -> Model:
     recipe, learning, board = order.recipe, order.learning, order.budget.board
     split, record = make_split(data, order.split, recipe.seed), Record(board=board.name if board else "")
     if order.candidates:
-        quick = make_split(data, order.split, recipe.seed, search.TRIAL_FOLDS)
+        many = data.groups is not None and len(np.unique(data.groups)) >= MANY_GROUPS
+        quick = make_split(data, order.split, recipe.seed, QUICK_FOLDS) if many else split
         if quick is None:
             raise RegrowError(f"{len(data.labels)} rows or windows are too few to compare models on. Record more.")
         found = search.search(data, quick, list(order.candidates), order.budget, learning, order.must_learn, progress)

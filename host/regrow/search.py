@@ -22,7 +22,6 @@ from .splits import Split
 from .training import Recipe, fit, to_model
 
 TRIAL_ROWS = 20_000  # that a trial is fitted on
-TRIAL_FOLDS = 3
 CODE_BYTES = 20_000  # a trial that leaves a board less flash than this is built, to see whether its code fits
 # Of each kind, the trees and their depth.
 FORESTS = {

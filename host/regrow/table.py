@@ -21,6 +21,7 @@ from .files import read_file
 SEPARATORS = "\t;|, "  # earlier ones win a tie, since a comma may be a decimal one and a space mere padding
 SAMPLE_ROWS = 200
 MISSING = {"", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "?", "-", "--", "<na>"}
+TOTALS = {"total", "totals", "grand total", "sum", "합계", "총계"}
 NUMBER = re.compile(r"[-+\u2212]?([\d.,]*\d[\d.,]*([eE][-+]?\d+)?|inf(inity)?)", re.IGNORECASE)
 
 
@@ -121,6 +122,8 @@ def _parse(text: str, separator: str, path: str) -> Table:
     if not lines:
         raise RegrowError(f"{path} has a header and no rows.")
     grid = np.array(flat, object).reshape(-1, width)
+    if grid[-1, 0].strip(" :").casefold() in TOTALS and grid[-1, 0] not in grid[:-1, 0]:
+        raise RegrowError(f"Line {lines[-1]} of {path} starts with {grid[-1, 0]!r}, as a row of sums does. Remove it.")
     used = [index for index in range(width) if (has_header and header[index]) or any(map(str.strip, grid[:, index]))]
     steps = np.diff(lines)
     # In a file with a blank line after every row, a recording ends only at more than that.

@@ -65,6 +65,7 @@ def test_it_reads_as_the_clean_file(tmp_path, content):
         (LINES[0], "header and no rows"),
         (CLEAN.replace("kind", "sort"), "No column is named 'kind'.*'sort'"),
         ("".join(LINES[1:]), "no header row"),
+        (CLEAN + "Total,5724.5,,6\n", "Line 8 .*row of sums"),
         (CLEAN + "7,8\n", "Line 8 .* has 2 fields"),
         (CLEAN.replace("4,7", "4,7 kg"), "Line 5 .*'7 kg' for 'weight'"),
         (CLEAN.replace("4,7", "4,1e60"), "Line 5 .*too large"),
