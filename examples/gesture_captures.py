@@ -1,4 +1,4 @@
-"""Writes simulated captures of three gestures, as a sketch prints them: a file each, with a blank line after each try."""
+"""Writes simulated captures of three gestures as a sketch prints them: a file each, a blank line after each try."""
 
 from pathlib import Path
 

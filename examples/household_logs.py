@@ -16,7 +16,7 @@ def home(name: str, rises: int, returns: int, days: int) -> pd.DataFrame:
     return pd.DataFrame({"home": name, "hour": hour, "weekend": weekend, "outside": outside, "water": water})
 
 
-trial = [home(f"home {at}", random.integers(5, 9), random.integers(16, 21), 21) for at in range(8)]
+trial = [home(f"home {at}", int(random.integers(5, 9)), int(random.integers(16, 21)), 21) for at in range(8)]
 pd.concat(trial).to_csv("trial.csv", index=False)
 nights = home("nights", 14, 3, 28)
 nights[: 24 * 10].to_csv("first_days.csv", index=False)

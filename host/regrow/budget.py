@@ -13,6 +13,7 @@ from .firmware import build_firmware, stack_bytes
 from .measuring.counting import usual_program
 from .model import Model
 from .record import Build
+from .rows import as_rows
 
 MEASURED_ROWS = 24
 
@@ -66,7 +67,8 @@ def measured(model: Model, board: Board | None, rows: np.ndarray | None, timed: 
     bound = stack_bytes(built_for, model.program)
     if timed or twin.emulator == "unicorn":
         with contextlib.suppress(*() if timed else (RegrowError,)):
-            report = bench(model, twin, None if rows is None else rows[:: -(-len(rows) // MEASURED_ROWS)])
+            some = None if rows is None else as_rows(model.graph.interface, rows[:: -(-len(rows) // MEASURED_ROWS)])
+            report = bench(model, twin, some)
             stack = bound if model.graph.learner else report.stack or 0
             return Build(
                 built_for.name, report.flash, report.ram + stack, report.worst_instructions or report.worst_cycles

@@ -46,7 +46,12 @@ def make_model(data: Dataset, order: Order, progress: search.Progress) -> Model:
         progress("Fitting", 0, 1)
         with parallel_config("threading", n_jobs=-1):
             estimator = fit(recipe, data, data.features, data.labels)
-        model = to_model(estimator, data, recipe, learning, board)
+        try:
+            model = to_model(estimator, data, recipe, learning, board)
+        except RegrowError as error:
+            if not (board and search.shortage(error)):
+                raise
+            raise RegrowError(f"{error} Or add --search, to find a model that fits.") from error
     if split:
         fitted: list[Any] = []
         for seen, _ in split.folds:

@@ -11,14 +11,14 @@ from .captures import label_of
 from .cells import Cells
 from .dataset import Note, labelled_rows
 from .recordings import around, changes, cut, window_starts
-from .rows import as_rows, find, sample_interface
+from .rows import as_rows, feature_name, find, input_names, sample_interface
 from .table import TableFile
 
 
-def read_inputs(file: TableFile, interface: Interface, target: str | None, note: Note = lambda _: None) -> np.ndarray:
+def read_inputs(file: TableFile, interface: Interface, target: str | None) -> np.ndarray:
     """A model's rows as the C takes them, from a table or, for tensors, from NumPy's own format."""
     if Path(file.path).suffix.lower() != ".npy":
-        return Rows(file, interface).inputs(target, note)
+        return Rows(file, interface).inputs(target)
     try:
         tensors = np.load(file.path, mmap_mode="r")
     except (OSError, ValueError, EOFError) as error:
@@ -30,17 +30,25 @@ def read_inputs(file: TableFile, interface: Interface, target: str | None, note:
     return as_rows(interface, tensors)
 
 
+def read_log(file: TableFile, interface: Interface) -> "Rows | None":
+    """The file, if it is a log of samples for a model with a window."""
+    rows = Rows(file, interface) if interface.hop and Path(file.path).suffix.lower() != ".npy" else None
+    return rows if rows and rows.is_log else None
+
+
 class Rows:
     """Columns match by name, where both have names. For a model with a window, the file is a log of samples."""
 
     def __init__(self, file: TableFile, interface: Interface) -> None:
         self._cells, self._whole = Cells(file), interface
-        self._interface = sample_interface(interface) if interface.hop else interface
+        # The monitor records a window as one row, with a column for each reading.
+        self.is_log = bool(interface.hop) and feature_name(interface, 0) not in self._cells.table.names
+        self._interface = sample_interface(interface) if self.is_log else interface
         self._columns: list[int] = []
 
     def inputs(self, target: str | None = None, note: Note = lambda _: None) -> np.ndarray:
         """As the C takes them. For a model without names, `target` says which column is no feature."""
-        if not self._whole.hop:
+        if not self.is_log:
             return as_rows(self._interface, self._values(target))
         samples, breaks = self.log(target, note)
         return cut(samples, self.starts(breaks), self._whole.input.shape[0])
@@ -70,7 +78,9 @@ class Rows:
     def _values(self, target: str | None) -> np.ndarray:
         cells, interface, table = self._cells, self._interface, self._cells.table
         count = interface.input.size
-        if (interface.named and table.has_header) or None not in find(interface.features or [None], table.names):
+        if interface.hop:
+            self._columns = cells.columns(input_names(interface))
+        elif (interface.named and table.has_header) or None not in find(interface.features or [None], table.names):
             self._columns = cells.columns(interface.features)
         else:
             skipped = cells.columns([target]) if target else []
@@ -101,7 +111,7 @@ class Rows:
         interface = self._whole
         if interface.task == "anomaly":
             return self.inputs(target, note), None
-        if not interface.hop:
+        if not self.is_log:
             rows = self.inputs(target)
             labels, labelled = self._labels(target, note)
             return rows[labelled], labels[labelled]

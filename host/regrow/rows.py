@@ -92,9 +92,17 @@ def quantised(tensor: Tensor, values: np.ndarray) -> np.ndarray:
     return (steps + tensor.zero).clip(limits.min, limits.max).astype(tensor.dtype)
 
 
+def input_names(interface: Interface) -> tuple[str, ...]:
+    """None for a network's tensor."""
+    return interface.features or tuple(
+        feature_name(interface, at) for at in range(interface.input.size * bool(interface.hop))
+    )
+
+
 def feature_name(interface: Interface, index: int) -> str:
     if interface.channels:
-        return interface.channels[index % len(interface.channels)]
+        sample, channel = divmod(index, len(interface.channels))
+        return f"{interface.channels[channel]}[{sample}]"
     return interface.features[index] if interface.features else f"input {index}"
 
 

@@ -1,5 +1,6 @@
 """Tries trees, forests, boosting and networks, and gives the most accurate that a real build shows to fit."""
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -179,9 +180,14 @@ def _fitting(
     return _fitting(estimator, data, replace(recipe, layout="compact"), learning, budget)
 
 
+def shortage(error: RegrowError) -> str:
+    """Of a refusal for size, just what is needed."""
+    found = re.search(r" needs (\d[\d,]* (?:bytes|instructions).*?)(?:\. |$)", str(error))
+    return found[1] if found else ""
+
+
 def _cause(error: RegrowError) -> str:
-    """Of a refusal for size, just what is needed. Any other error is not the trial's."""
-    _, needs, rest = str(error).partition(" needs ")
-    if not needs or not rest[:1].isdigit():
+    """An error that is not about size is not the trial's, and ends the search."""
+    if not shortage(error):
         raise error
-    return rest.partition(". ")[0]
+    return shortage(error)

@@ -29,6 +29,7 @@ from .learning import Learning
 from .model import Model
 from .rows import as_rows
 
+INTERRUPTED = "Training interrupted"  # scikit-learn takes Ctrl-C so, and would hand back half a network
 MOST_STEPS = 6_000  # in fitting a network
 
 
@@ -77,12 +78,16 @@ def _fit_mlp(recipe: Recipe, X: np.ndarray, y: np.ndarray, classifies: bool) -> 
         max_iter=passes,
         random_state=recipe.seed,
     )
+    # A value is fitted at unit size, and the last layer then takes the real one on.
+    centre, size = (0.0, 1.0) if classifies else (y.mean(), y.std() or 1.0)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        if classifies:
-            return network.fit(X, y)
-        # It is fitted on a target of unit size, and its last layer then takes the real one on.
-        centre, size = y.mean(), y.std() or 1.0
-        network.fit(X, (y - centre) / size)
+        warnings.filterwarnings("error", INTERRUPTED)
+        try:
+            network.fit(X, y if classifies else (y - centre) / size)
+        except UserWarning as warning:
+            raise (KeyboardInterrupt if str(warning).startswith(INTERRUPTED) else warning) from None
+    if classifies:
+        return network
     network.coefs_[-1], network.intercepts_[-1] = network.coefs_[-1] * size, network.intercepts_[-1] * size + centre
     return network
 

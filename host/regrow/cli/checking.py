@@ -55,14 +55,13 @@ def verify(
     from ..device import connect
     from ..emulation import simulate
     from ..model import load
-    from ..model_rows import Rows, read_inputs
+    from ..model_rows import read_inputs, read_log
     from ..session import Session
     from ..table import TableFile
 
     loaded = load(model)
     file, interface, log = TableFile(data, decimal, encoding), loaded.graph.interface, None
-    if interface.hop and data.suffix.lower() != ".npy":
-        table = Rows(file, interface)
+    if table := read_log(file, interface):
         log = table.log(target, note)
         count = f"{len(table.starts(log[1])):,} windows, a sample at a time,"
     else:

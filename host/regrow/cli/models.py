@@ -64,16 +64,16 @@ def predict(
 ) -> None:
     """Print one prediction per row, or per window of a log, made by the emitted C."""
     from ..model import load
-    from ..model_rows import Rows, read_inputs
+    from ..model_rows import read_inputs, read_log
     from ..recordings import BATCH_VALUES, cut
     from ..table import TableFile
 
     loaded, file, more = load(model), TableFile(data, decimal, encoding), {}
     interface, compiled = loaded.graph.interface, loaded.compile()
-    if interface.hop and data.suffix.lower() != ".npy":
+    if table := read_log(file, interface):
         import numpy as np
 
-        table, length = Rows(file, interface), interface.input.shape[0]
+        length = interface.input.shape[0]
         samples, breaks = table.log(target, note)
         starts = table.starts(breaks)
         batches = np.array_split(starts, len(starts) * interface.input.size // BATCH_VALUES + 1)

@@ -16,7 +16,7 @@ from ..device import Device, Tally
 from ..line import Line, Unplugged
 from ..model import Model
 from ..protocol import Command, Reply
-from ..rows import as_rows
+from ..rows import as_rows, input_names
 from ..serial_channel import Replaced, Silent
 from . import printed
 from .events import Event, Notice, Reading, Text, decode
@@ -136,7 +136,7 @@ class Watcher:
         self.interface = device.interface
         self.target = device.interface.target or self.target
         if self.source != "text" or self.width == device.interface.input.size:
-            self.names, self.width = device.interface.features, device.interface.input.size
+            self.names, self.width = input_names(device.interface), device.interface.input.size
         self.refresh()
 
     def _restarted(self) -> None:

@@ -95,5 +95,5 @@ def _nodes(tree: Trees, depth: int, gap: int, names: Sequence[str], labels: Sequ
                 (f"{values[0]:.4g}", "") if colour is None else (str(labels[colour]), f"{values.max():.0%}"),
             )
         x = WIDTH * (at + 1.5 - (1 << level)) / (1 << level)
-        nodes.append(Node(round(x, 1), 24 + gap * level, above and (above.x, above.y), kind, words, colour))
+        nodes.append(Node(round(x, 1), 24 + gap * level, (above.x, above.y) if above else None, kind, words, colour))
     return nodes

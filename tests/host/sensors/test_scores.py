@@ -1,10 +1,12 @@
 """Logs become windows, and scores keep groups and overlapping windows apart."""
 
 import json
+import signal
 
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.neural_network import MLPClassifier
 
 from regrow import RegrowError, load
 from regrow.dataset import read_dataset
@@ -93,6 +95,19 @@ def test_a_log_is_trained_on_predicted_verified_and_taught(tmp_path):
     assert predicted["predictions"] == load(model).source.estimator.predict(windows).tolist()
     assert result("verify", model, log, "--board", "virtual-m0")["disagreements"] == 0
     assert result("teach", model, log)["taught"] == 3 * 24
+    # As the monitor records them: a window a row.
+    names = [f"{axis}[{sample}]" for sample in range(32) for axis in ("ax", "ay", "az")]
+    pd.DataFrame(windows, columns=names).assign(activity="run").iloc[:, ::-1].to_csv(log, index=False)
+    assert result("predict", model, log)["predictions"] == predicted["predictions"]
+    assert result("teach", model, log, "--no-retrain")["taught"] == len(windows)
+
+
+def test_ctrl_c_while_a_network_is_fitted_writes_no_model(tmp_path, monkeypatch):
+    LOG.to_csv(tmp_path / "log.csv", index=False)
+    monkeypatch.setattr(MLPClassifier, "_update_no_improvement_count", lambda *_: signal.default_int_handler(2, None))
+    with pytest.raises(AssertionError):
+        command("train", tmp_path / "log.csv", "--target", "activity", "--model", "mlp", "-o", tmp_path / "m.regrow")
+    assert not (tmp_path / "m.regrow").exists()
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from regrow import RegrowError
 from regrow.benchmark import bench
 from regrow.boards import find_board
 from regrow.firmware import build_firmware
-from support import classes_data, tool
+from support import classes_data, need_simavr, tool
 from wires import command
 
 X, y = classes_data(240, noise=0.02)
@@ -51,6 +51,12 @@ def test_each_limit_holds_in_a_real_build(train):
     assert (report.instructions <= 70, report.flash <= 1024, report.ram + report.stack <= 200) == (True,) * 3
     assert not result["learns"]
     assert any("instructions" in trial["verdict"] for trial in result["trials"])
+
+
+def test_on_avr_the_limit_counts_cycles(train):
+    need_simavr()
+    result, model = train("--model", "tree", "--max-depth", 3, "--board", "uno", "--max-instructions", "1k", "--fixed")
+    assert result["build"]["instructions"] == pytest.approx(bench(model, find_board("uno"), X).worst_cycles, rel=0.3)
 
 
 def test_where_nothing_fits_the_smallest_is_named(train):

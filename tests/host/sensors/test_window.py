@@ -1,6 +1,7 @@
 """The sensor-window layer: its features against NumPy's, and its stream against whole windows."""
 
 import random
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -107,6 +108,12 @@ def test_it_learns_from_raw_windows_and_survives_its_file(steps, tmp_path):
     assert compiled.retrain()
     assert np.mean(compiled.feed(shaken[600:]) == "shake") > 0.75
     assert verify_log(compiled.pull(), compiled, SAMPLES.astype("f4"), np.zeros(600, bool)).disagreements == 0
+
+
+def test_a_file_of_the_first_format_still_opens():
+    model = regrow.load(Path(__file__).with_name("window-v1.regrow"))
+    assert model.compile().feed(LOG[:1200])[[0, 100, -1]].tolist() == ["rest", "walk", "run"]
+    assert (model.record.score.confusion.shape, model.record.trials[0].verdict) == ((3, 3), "chosen")
 
 
 def test_the_c_calls_push_teach_and_refuse_under_sanitizers(tmp_path):
