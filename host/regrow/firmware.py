@@ -23,7 +23,7 @@ AVR_FLAGS = (
     "-fno-tree-ter",
 )  # each saves flash
 PORT_RAM = {"avr": 32}  # bytes that a port keeps; 600 for the others
-WINDOW_STACK = 256  # bytes more while a window's features are computed
+WINDOW_STACK = 576  # bytes that the stock firmware needs while a window's features are computed
 # Estimates of the stock firmware's code, in bytes.
 FIXED_CODE, LEARNING_CODE, AVR_LEARNING_CODE, AVR_WIDE_SAMPLES, AVR_DOUBT = 8_000, 50_000, 30_000, 2_500, 4_000
 
@@ -35,7 +35,9 @@ def stack_bytes(board: Board, program: Program) -> int:
     # Votes and probabilities are per class. Any other output lies in the shared buffer.
     classes = last.lowered.output.size if program.graph.interface.task == "classes" else 1
     window = WINDOW_STACK * bool(program.graph.interface.hop)
-    return board.stack + window + 16 * classes + 8 * len(program.steps) + (row.nbytes + 4 * row.size if learner else 0)
+    return (
+        max(board.stack, window) + 16 * classes + 8 * len(program.steps) + (row.nbytes + 4 * row.size if learner else 0)
+    )
 
 
 def shortfall(board: Board, graph: Graph, image: Image | None = None, guess_code: bool = True) -> str | None:

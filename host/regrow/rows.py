@@ -93,7 +93,7 @@ def quantised(tensor: Tensor, values: np.ndarray) -> np.ndarray:
 
 
 def input_names(interface: Interface) -> tuple[str, ...]:
-    """None for a network's tensor."""
+    """A network's tensor has none."""
     return interface.features or tuple(
         feature_name(interface, at) for at in range(interface.input.size * bool(interface.hop))
     )

@@ -12,6 +12,7 @@ from .recordings import around, changes, cut, window_starts
 from .rows import listed
 from .window import Window
 
+FEWEST_TICKS = 10  # of a column that never falls, for it to be taken for a clock
 MOST_WINDOWS = 100_000
 MOST_VALUES = 1 << 25  # in all the windows
 
@@ -63,8 +64,8 @@ def _sensors(table: pd.DataFrame, breaks: np.ndarray, note: Note) -> list[str]:
     for name, values in table.items():
         steps = np.diff(values.to_numpy())[~breaks[1:]]
         # A float holds a large time stamp so coarsely that most of its steps vanish.
-        coarse = np.abs(values).max() > 2**24 and (steps >= 0).all()
-        if len(steps) > 1 and ((steps > 0).all() or coarse):
+        ticks = np.abs(values).max() > 2**24 or np.count_nonzero(steps) >= FEWEST_TICKS
+        if ticks and len(steps) and (steps >= 0).all():
             note(f"{name!r} only ever rises, so it is left out as a clock or a counter.")
             continue
         if not steps.any() and values.nunique() > 1:

@@ -29,7 +29,7 @@ def result(*arguments):
 
 
 def test_no_window_spans_a_label_a_person_or_a_gap(tmp_path):
-    table, notes = LOG.assign(millis=10 * np.arange(len(LOG)), stamp=1.7e12 + 10 * np.arange(len(LOG))), []
+    table, notes = LOG.assign(millis=10 * (np.arange(len(LOG)) // 3), stamp=1.7e12 + 10 * np.arange(len(LOG))), []
     table.loc[50, "ay"] = np.nan
     data = in_windows(read(tmp_path, table, group="person"), 40, 20, None, notes.append)
     assert data.window.channels == ["ax", "ay", "az"]
