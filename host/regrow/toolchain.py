@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from importlib.resources import files
@@ -24,6 +25,7 @@ ZIG_TARGETS = {
     "rv32": ("-target", "riscv32-freestanding-none", "-mcpu=generic_rv32+m+c"),
 }
 CACHE_BYTES = 256 << 20
+DAY_SECONDS = 86_400
 
 
 def shipped(package: str, *paths: str) -> dict[str, str]:
@@ -93,9 +95,12 @@ def host_library(sources: Mapping[str, str], main: str) -> Path:
 
 
 def _trim(cache: Path) -> None:
-    """Drops the builds that were used longest ago."""
+    """Drops the builds that were used longest ago, and the folders of those that were killed."""
     total = 0
     try:
+        for folder in cache.glob("tmp*"):
+            if time.time() - folder.stat().st_mtime > DAY_SECONDS:
+                shutil.rmtree(folder)
         for used, path in sorted(
             ((path.stat(), path) for path in cache.glob("*.*")), key=lambda pair: -pair[0].st_mtime
         ):

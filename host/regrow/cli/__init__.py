@@ -1,7 +1,6 @@
 """The `regrow` command. Each command imports what it needs when it runs, so that --help is quick."""
 
 import io
-import signal
 import sys
 
 import typer
@@ -46,8 +45,6 @@ app.add_typer(govern.govern)
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for labels that the terminal cannot show
-    # `kill` and `timeout` end it as Ctrl-C does: files are whole, and an emulated board keeps its flash.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with signs_of_life():
             app(prog_name="regrow")

@@ -1,5 +1,6 @@
 """Runs PlatformIO or mpremote, which are an optional extra."""
 
+import contextlib
 import importlib.util
 import os
 import subprocess
@@ -27,7 +28,14 @@ def run_tool(
         text=True,
         errors="replace",
     ) as process:
-        for line in process.stdout or ():
-            lines.append(line)
-            on_line(line.rstrip())
+        try:
+            for line in process.stdout or ():
+                lines.append(line)
+                on_line(line.rstrip())
+        except BaseException:
+            # Ctrl-C reaches it too, but at some moments PlatformIO then waits for ever on a thread of its own.
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.wait(1)
+            process.kill()
+            raise
     return not process.returncode, "".join(lines)
