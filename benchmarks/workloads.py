@@ -1,6 +1,7 @@
 """Inputs drawn afresh for each run, so that nothing is tuned to them and no build of them is cached."""
 
 import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +13,8 @@ from onnx import helper, numpy_helper
 from PIL import Image
 from sklearn.datasets import load_sample_image, make_classification
 from sklearn.ensemble import RandomForestClassifier
+
+Step = tuple[str, tuple[int, ...], dict]  # an operator, the shape of its random weights, and its attributes
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,7 @@ class Workload:
 
 def make_workload(size: Size, folder: Path, random: np.random.Generator) -> Workload:
     X, y = make_classification(
-        size.rows, size.features, n_informative=6, n_classes=4, random_state=random.integers(1e9)
+        size.rows, size.features, n_informative=6, n_classes=4, random_state=random.integers(10**9)
     )
     X = X.astype(np.float32)
     table = pd.DataFrame(X).add_prefix("f").assign(label=y)
@@ -62,24 +65,22 @@ def make_workload(size: Size, folder: Path, random: np.random.Generator) -> Work
     pd.DataFrame(log, columns=["ax", "ay", "az"]).assign(label=activities).to_csv(folder / "log.csv", index=False)
 
     widths = [size.features, size.units, size.units, 4]
-    dense = [("MatMul", (inputs, outputs), {}) for inputs, outputs in itertools.pairwise(widths)]
-    _write_network(folder / "net.onnx", [1, size.features], dense, random)
-    convolutions = [
+    dense: list[Step] = [("MatMul", (inputs, outputs), {}) for inputs, outputs in itertools.pairwise(widths)]
+    write_network(folder / "net.onnx", [1, size.features], dense, random)
+    convolutions: list[Step] = [
         ("Conv", (16, 3, 3, 3), {"strides": [2, 2]}),
         ("Conv", (16, 16, 3, 3), {}),
         ("Conv", (5, 16, 1, 1), {}),
     ]
-    _write_network(folder / "segmenter.onnx", [1, 3, 256, 256], convolutions, random)
+    write_network(folder / "segmenter.onnx", [1, 3, 256, 256], convolutions, random)
 
     photo = Image.fromarray(load_sample_image("china.jpg")).rotate(random.uniform(-3, 3)).resize(size.photo)
     photo.save(folder / "photo.jpg", quality=92)
     return Workload(size, folder, X, y, log, activities, forest, np.asarray(photo))
 
 
-def _write_network(
-    path: Path, shape: list[int], layers: list[tuple[str, tuple[int, ...], dict]], random: np.random.Generator
-) -> None:
-    """Each layer is an operator, the shape of its random weights, and its attributes. A ReLU lies between two."""
+def write_network(path: Path, shape: list[int], layers: Sequence[Step], random: np.random.Generator) -> None:
+    """A ReLU lies between each two layers."""
     nodes, weights = [], []
     for at, (operator, sizes, attributes) in enumerate(layers):
         weights.append(numpy_helper.from_array(random.normal(0, 0.2, sizes).astype(np.float32), f"w{at}"))

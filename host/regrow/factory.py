@@ -11,11 +11,12 @@ from regrow_codegen.errors import RegrowError
 from . import scoring, search
 from .budget import Budget
 from .dataset import Dataset
+from .foresight import require_size
 from .learning import Learning
 from .model import Model
 from .record import Record
 from .splits import make_split
-from .training import Recipe, fit, require_classes, to_model
+from .training import Recipe, fit, to_model
 
 MANY_GROUPS, QUICK_FOLDS = 20, 3  # with so many, fewer folds rank a search's trials as well
 
@@ -31,7 +32,7 @@ class Order:
 
 
 def make_model(data: Dataset, order: Order, progress: search.Progress) -> Model:
-    require_classes(data)
+    require_size(order.recipe, data)
     recipe, learning, board = order.recipe, order.learning, order.budget.board
     split, record = make_split(data, order.split, recipe.seed), Record(board=board.name if board else "")
     if order.candidates:

@@ -13,13 +13,17 @@ MAX_FILE_BYTES = 1 << 30
 def read_file(path: str | os.PathLike[str]) -> bytes:
     try:
         with open(path, "rb") as file:
-            too_big = os.fstat(file.fileno()).st_size > MAX_FILE_BYTES
-            data = b"" if too_big else file.read(MAX_FILE_BYTES + 1)
+            refuse_too_big(path, os.fstat(file.fileno()).st_size)
+            data = file.read(MAX_FILE_BYTES + 1)  # a pipe tells no size
     except OSError as error:
         raise RegrowError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    if too_big or len(data) > MAX_FILE_BYTES:
-        raise RegrowError(f"{path} is larger than the limit of {MAX_FILE_BYTES >> 30} GB. Use a part of it.")
+    refuse_too_big(path, len(data))
     return data
+
+
+def refuse_too_big(path: str | os.PathLike[str], size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        raise RegrowError(f"{path} is larger than the limit of {MAX_FILE_BYTES >> 30} GB. Use a part of it.")
 
 
 def write_files(contents: Mapping[Path, bytes]) -> None:

@@ -10,6 +10,7 @@ from regrow_codegen.graph import Interface
 from .captures import label_of
 from .cells import Cells
 from .dataset import Note, labelled_rows
+from .files import refuse_too_big
 from .recordings import around, changes, cut, window_starts
 from .rows import as_rows, feature_name, find, input_names, sample_interface
 from .table import TableFile
@@ -20,6 +21,7 @@ def read_inputs(file: TableFile, interface: Interface, target: str | None) -> np
     if Path(file.path).suffix.lower() != ".npy":
         return Rows(file, interface).inputs(target)
     try:
+        refuse_too_big(file.path, Path(file.path).stat().st_size)
         tensors = np.load(file.path, mmap_mode="r")
     except (OSError, ValueError, EOFError) as error:
         raise RegrowError(

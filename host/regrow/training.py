@@ -17,7 +17,6 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from regrow_codegen.errors import RegrowError
 from regrow_codegen.kinds import InputType
 from regrow_codegen.layers.forest import Layout
-from regrow_codegen.limits import MAX_CLASSES
 
 from .boards import Board
 from .conversion import convert, finished
@@ -109,15 +108,6 @@ def _trees(recipe: Recipe, classifies: bool) -> Any:
     if recipe.kind == "extra-trees":  # a shallow one needs more features to choose from than the default gives it
         return getattr(ensemble, f"ExtraTrees{suffix}")(recipe.trees or 10, max_features=0.5, **settings)
     return getattr(ensemble, f"RandomForest{suffix}")(recipe.trees or 10, **settings)
-
-
-def require_classes(data: Dataset) -> None:
-    classes = len(np.unique(data.labels))
-    if data.classifies and not 2 <= classes <= MAX_CLASSES:
-        raise RegrowError(
-            f"The column {data.target!r} has {classes:,} different labels, "
-            f"and a classifier takes 2 to {MAX_CLASSES:,}. Check --target."
-        )
 
 
 def to_model(
