@@ -71,6 +71,11 @@ def cases() -> dict[str, list[tuple[str, Model]]]:
             convolution((1, 1, 101), (1, 1), 101, clamp="none"),
             convolution((1, 1, 2001), (1, 1), 5),
             convolution((1, 1, 13), (1, 1), 801),
+            convolution((1, 1, 10_000), (1, 1), 1, clamp="none"),
+            convolution((32, 32, 3), (1, 1), 8),
+            convolution((1, 500, 1), (1, 3), 8, clamp="none"),
+            convolution((28, 28, 1), (3, 3), 2, dilation=2),
+            convolution((14, 14, 16), (3, 3), 1, clamp="none"),
         ],
         "int8 depthwise": [
             convolution((14, 14, 30), (3, 3)),
@@ -79,9 +84,11 @@ def cases() -> dict[str, list[tuple[str, Model]]]:
             convolution((11, 11, 7), (5, 5)),
             convolution((1, 100, 22), (1, 9)),
         ],
-        "int8 with 4 weights or fewer per output": [
-            convolution((32, 32, 3), (1, 1), 8),
-            convolution((1, 500, 1), (1, 3), 8),
+        "int8 with the least work per output": [
+            convolution((1, 640, 1), (1, 2), 8),
+            convolution((1, 1000, 1), (1, 3), 4, clamp="none"),
+            convolution((40, 40, 1), (3, 3), 1, clamp="none"),
+            convolution((1, 1, 4), (1, 1), 2500),
             convolution((1, 200, 24), (1, 3)),
         ],
         "float32": [
@@ -114,7 +121,7 @@ def main() -> None:
         worst[title] = max(float(row[2]) for row in rows)
     print()
     at_most("outputs that differ between the cores", wrong, 0)
-    # Rescaling an output takes 5 instructions, so the third group misses this target, and is only reported.
+    # Rescaling and storing an output takes 3 to 5 instructions, so the third group misses this target, and is only reported.
     for title in list(worst)[:2]:
         at_most(f"{title}, the most M4 instructions per MAC", worst[title], 2.5)
     finish()

@@ -15,7 +15,8 @@ FUNCTIONS = ("RELU", "RELU6", "LEAKY_RELU", "LOGISTIC", "TANH", "SOFTMAX")
 class Builder:
     """Each layer reads the one before, in a new shape. With `extreme`, weights and scales reach their limits."""
 
-    def __init__(self, seed, size=360, extreme=False):
+    def __init__(self, seed, size=360, extreme=False, thin=False):
+        self.thin = thin  # few channels and outputs
         self.random, self.extreme = np.random.default_rng(seed), extreme
         self.model, self.graph = schema.ModelT(), schema.SubGraphT()
         self.model.version, self.model.subgraphs = 3, [self.graph]
@@ -82,7 +83,7 @@ class Builder:
             self.operator(
                 "SLICE", [self.last, self.integers([0]), self.integers([size])], self.tensor([size], *self.coding)
             )
-        channels = self.pick(*(count for count in range(1, 36) if size % count == 0))
+        channels = self.pick(*(count for count in range(1, 4 if self.thin else 36) if size % count == 0))
         rows = self.pick(*(count for count in range(1, size + 1) if size // channels % count == 0))
         shape = [1, rows, size // channels // rows, channels]
         self.operator("RESHAPE", [self.last, self.integers(shape)], self.tensor(shape, *self.coding))
@@ -145,10 +146,10 @@ class Builder:
     def _weighted(self, name, shape, fused):
         random, scale, channels = self.random, self.coding[0], shape[3]
         (fields, steps), kernel = self._window(shape)
-        outputs, axis = self.pick(1, 2, 3, 5, 8, 11, 16, 23), 0
+        outputs, axis = self.pick(1, 2, 3, 5, 8, *((1, 4) if self.thin else (11, 16, 23))), 0
         if name == "FULLY_CONNECTED":
             inputs = self.pick(channels, int(np.prod(shape)))
-            outputs = outputs if inputs == channels else self.pick(7, 10, 45, 90)
+            outputs = outputs if inputs == channels or self.thin else self.pick(7, 10, 45, 90)
             sizes, result, options = [outputs, inputs], [np.prod(shape) // inputs, outputs], "FullyConnectedOptions"
         elif name == "CONV_2D":
             sizes, result, options = [outputs, *kernel, channels], [1, *steps, outputs], "Conv2DOptions"
@@ -171,8 +172,8 @@ class Builder:
         self.operator(name, inputs, self.tensor(result, out, zero), options, **fields, **fused)
 
 
-def chain(path, seed, names, extreme=False):
-    builder = Builder(seed, extreme=extreme)
+def chain(path, seed, names, extreme=False, thin=False):
+    builder = Builder(seed, extreme=extreme, thin=thin)
     for name in names:
         builder.add(name)
     return builder.save(path)

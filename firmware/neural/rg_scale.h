@@ -59,12 +59,49 @@ RG_INLINE int8_t rg_saturate(int32_t value) {
     return (int8_t)(value < -128 ? -128 : RG_MIN(value, 127));
 }
 
+#if RG_FPU || defined(__AVR__) /* whose shifts are slower than its library's floats */
+#define RG_SHORT_STEPS 0
+#else
+#define RG_SHORT_STEPS 1
+#endif
+
+RG_OUTLINE int8_t rg_step_in_full(float x, float factor, float shift) {
+    return rg_saturate(rg_in_256ths(rg_mac(shift, x, factor)) >> 8);
+}
+
+/* The same without an FPU. One short product, in 4096ths, settles it. That is, unless its error or
+ * the floats' own rounding could reach the next step. */
+RG_OUTLINE int8_t rg_step(float x, float factor, float shift) {
+    const uint32_t a = rg_bits(x), b = rg_bits(factor), c = rg_bits(shift);
+    const uint32_t a_power = a << 1 >> 24, b_power = b << 1 >> 24, c_down = 146 - (c << 1 >> 24);
+    const uint32_t down = 272 - a_power - b_power;
+    /* With this factor, a product that matters is of a normal x, and an infinite one is too large.
+     */
+    if (b_power - 64 < 128 && c_down - 4 < 28 && (int32_t)down >= 7) {
+        const uint32_t size =
+            down < 32 ? ((a << 8 | RG_SIGN) >> 16) * ((b << 8 | RG_SIGN) >> 16) >> down : 0;
+        uint32_t sum = ((c << 8 | RG_SIGN) >> c_down) + ((a ^ b ^ c) & RG_SIGN ? 0 - size : size);
+        const uint32_t doubt = (size >> 14) + 24;
+        if (c & RG_SIGN) sum = 0 - sum;
+        if (!(((sum - doubt) ^ (sum + doubt)) >> 12)) return rg_saturate((int32_t)sum >> 12);
+    }
+    return rg_step_in_full(x, factor, shift);
+}
+
 /* The scaling gives steps, with a half added for the rounding. */
 RG_INLINE void rg_quantise(rg_scaling_t s, const float *x, int8_t *y) {
     for (size_t at = 0; at < s.count; at += s.period) {
+#if RG_FPU
         RG_UNROLL_FOR_SPEED(16)
-        for (size_t i = 0; i < s.period; i++)
-            RG_SATURATE(y[at + i], rg_in_256ths(rg_scaled(s, RG_FLOAT32, x, at + i, i)), 8);
+#endif
+        for (size_t i = 0; i < s.period; i++) {
+            if (RG_SHORT_STEPS && s.factor.width && s.shift.width) {
+                const float value = s.centre.width ? x[at + i] - rg_real(s.centre, i) : x[at + i];
+                y[at + i] = rg_step(value, rg_real(s.factor, i), rg_real(s.shift, i));
+            } else {
+                RG_SATURATE(y[at + i], rg_in_256ths(rg_scaled(s, RG_FLOAT32, x, at + i, i)), 8);
+            }
+        }
     }
 }
 

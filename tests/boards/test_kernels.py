@@ -18,6 +18,7 @@ from tflite_builder import FUNCTIONS, OTHERS, WEIGHTED, chain, int8_rows
 pytest.importorskip("tflite")
 
 KERAS = ROOT / "tests" / "host" / "networks" / "keras"
+ISLAND = 0x3000_0000  # of memory, with none around it
 GCC = {
     "cortex-m0": ("-mcpu=cortex-m0", "-mthumb"),
     "cortex-m4": ("-mcpu=cortex-m4", "-mthumb", "-mfloat-abi=hard", "-mfpu=fpv4-sp-d16"),
@@ -31,7 +32,15 @@ def build(model, core, compiler, level, target=None):
         command = [tool("arm-none-eabi-gcc"), *GCC[target or core], "--specs=nosys.specs", "-nostartfiles"]
     else:
         command = [*toolchain.ZIG, *toolchain.ZIG_TARGETS[target or core], "-g1", "-fno-sanitize=all"]
-    command += [level, "-std=gnu99", *STRICT, "-ffreestanding", "-Tlink.ld", "-Wl,-e,model_run_layers", "model.c"]
+    command += [
+        *level.split(),
+        "-std=gnu99",
+        *STRICT,
+        "-ffreestanding",
+        "-Tlink.ld",
+        "-Wl,-e,model_run_layers",
+        "model.c",
+    ]
     return read_image(toolchain.build(command, sources, ".elf"))
 
 
@@ -41,11 +50,13 @@ def assert_same_layers(got, model, rows):
 
 
 def assert_exact_in_unicorn(model, rows, core, compiler, level):
-    probe, got = Probe(core, build(model, core, compiler, level)), []
+    probe, got, room = Probe(core, build(model, core, compiler, level)), [], rows[0].nbytes + 4096 & ~4095
+    probe.cpu.mem_map(ISLAND, room)
     for count, tensor in enumerate(model.graph.tensors[1:], 1):
         outputs = []
         for at, row in enumerate(rows):
-            place = probe.space + at * row.itemsize % 4  # a caller's bytes may start anywhere
+            # A caller's bytes may start anywhere, and may be the first or the last that can be read.
+            place = ISLAND + (at * row.itemsize % 4 if at != 1 else room - row.nbytes)
             probe.cpu.mem_write(place, row.tobytes())
             outputs.append(
                 np.frombuffer(
@@ -74,6 +85,14 @@ def test_int8_kernels_are_bit_exact_for_any_shape_and_compiler(core, seed, how, 
     model = random_model(tmp_path, 100 + seed, extreme=seed % 2)
     assert "_kernel(" in emit(lower(model.graph, core=core))["model.c"]
     assert_exact_in_unicorn(model, int8_rows(model, 2), core, *how)
+
+
+@pytest.mark.parametrize(("seed", "how"), list(enumerate([*BUILDS, ("gcc", "-O2 -mno-unaligned-access")])), ids=str)
+def test_the_kernels_for_thin_layers_are_bit_exact(seed, how, tmp_path):
+    layers = ("CONV_2D", "CONV_2D", "FULLY_CONNECTED") * 2
+    model = regrow.convert(chain(tmp_path / "m.tflite", 300 + seed, layers, extreme=seed % 2, thin=True))
+    assert "rg_load " in emit(lower(model.graph, core="cortex-m4"))["model.c"]
+    assert_exact_in_unicorn(model, int8_rows(model, 2), "cortex-m4", *how)
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "harness.h"
+#include "rg_scale.h"
 
 static double as_double(rg_f64_t bits) {
     double value;
@@ -21,7 +22,23 @@ static rg_f64_t any_double(void) {
                : 0;
 }
 
+/* Of any kind, or of a size that inputs and their scales have. */
+static float any_float(int least_power, uint32_t powers) {
+    const uint32_t power = (uint32_t)(127 + least_power) + below(powers);
+    return rg_float(below(8) ? (word() & 0x807fffffu) | power << 23
+                             : word() | (below(9) ? 0 : RG_INFINITY));
+}
+
+static void check_steps(void) {
+    for (long i = 0; i < 2000000; i++) {
+        const float x = any_float(-8, 16), factor = any_float(-6, 12);
+        const float shift = below(2) ? any_float(-2, 10) : (float)below(9) / 2 - x * factor;
+        CHECK(rg_step(x, factor, shift) == rg_step_in_full(x, factor, shift));
+    }
+}
+
 int main(void) {
+    check_steps();
     for (long i = 0; i < 1000000; i++) {
         const rg_f64_t a = any_double(),
                        b = below(9) ? any_double() : (a ^ RG_F64_SIGN) + (a ? below(3) : 0);

@@ -10,7 +10,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import regrow
 from regrow.protocol import Status
-from support import build_harness, run
+from support import ROOT, build_harness, run
 
 TINY = {"capacity": 64, "max_depth": 4, "sample_type": "uint8"}
 MODELS = {
@@ -109,4 +109,5 @@ def test_the_link_survives_noise_and_hostile_requests(name, tmp_path):
 
 
 def test_integer_arithmetic_rounds_as_ieee_does(tmp_path):
-    assert harness("small", "arithmetic.c", tmp_path) == ""
+    folders = (f"-I{ROOT / 'firmware' / name}" for name in ("neural", "layers"))
+    assert run(build_harness(model("small"), "arithmetic.c", tmp_path, *folders)) == ""

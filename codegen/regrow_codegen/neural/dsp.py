@@ -10,8 +10,9 @@ from functools import partial
 import numpy as np
 
 from . import thumb2
+from .dsp_thin import CALL_COST, WORD_COST, thin_tile
 from .product import Product, Tile
-from .thumb2 import Rescaling, registers
+from .thumb2 import Rescaling, load_next
 
 REGISTERS = ("r2", "r3", "r4", "r5", "r6", "r7", "r8", "r9", "r10", "r11", "r12", "lr")
 COSTS = {4: 12.6, 3: 9.6, 2: 6.6, 1: 4.0}  # instructions per pair of inputs and of channels, overhead included
@@ -27,6 +28,8 @@ def dsp_tile(product: Product) -> Tile | None:
     # With one pixel, four channels at a time cost 7/8 of what two do, unless too many are done twice.
     width = 4 if pixels == 1 and outputs > 2 and 7 * (outputs + -outputs % 4) <= 8 * (outputs + outputs % 2) else 2
     patch = product.patch(pixels)
+    if thin := thin_tile(product, rescaling, _row_cost(product, pixels)):
+        return thin
     whole = patch.length // 4 * 4
     within_run = [quad + k for quad in range(0, whole, 4) for k in (0, 2, 1, 3)] + list(range(whole, patch.length))
     weights = product.in_order(patch.order(within_run + [-1] * (patch.length % 2)))
@@ -58,10 +61,21 @@ def dsp_tile(product: Product) -> Tile | None:
             doubled = "asr #7"
         finish += rescaling.lines(mine, temps, "r0", channel, doubled)
     loop = thumb2.Loop(pairs, 4 * pixels, UNROLLED_INSTRUCTIONS // (3 * pixels) if pixels > 1 else 16, "r0", temps[0])
-    last = [*rescaling.constants(temps), *rescaling.lines(per_channel[1], temps, "r0", 0)]
+    last = [*rescaling.constants(temps), *rescaling.lines(per_channel[1], temps, "r0", 0, "lsl #1")]
     tail = loop.run(partial(reduce, both=False), last) if alone else []
     assembly = loop.kernel(outputs - alone, width, loop.run(reduce, finish) if outputs > 1 else [], tail)
     return Tile("whole", pixels, (stream,), "rg_columns_dsp.h", assembly, columns=4 * pixels * pairs)
+
+
+def _row_cost(product: Product, pixels: int) -> float:
+    """About the instructions for a row of output pixels, with those to lay the inputs out."""
+    patch, outputs = product.patch(pixels), product.outputs
+    runs = patch.rows * patch.runs
+    laying = runs * (5 * (patch.length // 4) + (0, 2, 4, 6)[patch.length % 4])
+    products = (COSTS[pixels] + WORD_COST * pixels) * runs * -(-patch.length // 2) * max(outputs / 2, 0.8)
+    return -(-product.window.across.steps // pixels) * (
+        pixels * (laying + 6 * outputs) + products + 6 * outputs + CALL_COST
+    )
 
 
 def _step(
@@ -74,20 +88,16 @@ def _step(
     pixels, words = len(sums[0]), pairs * len(sums) // 2
     low, held, free = temps[0], temps[1 : 1 + words], temps[1 + words :]
     chunk = pairs * pixels if pairs * pixels <= len(free) else 2
-    lines, loaded = [_load(held, "r1")], 0
+    lines, loaded = [load_next(held, "r1")], 0
     for index, word in enumerate(held):
         pair, channels = divmod(index, len(sums) // 2)
         lines += [f"sxtb16 {low}, {word}", *[f"sxtb16 {word}, {word}, ror #8"] * (both and not shared)]
         for pixel in range(pixels):
             column = pair * pixels + pixel
             if column == loaded:
-                lines.append(_load(free[:chunk], "r0"))
+                lines.append(load_next(free[:chunk], "r0"))
                 loaded += chunk
             for weights, total in ((word, sums[2 * channels][pixel]), (low, sums[2 * channels + 1][pixel]))[not both :]:
                 operands = f"{total}, {weights}, {free[column % chunk]}"
                 lines.append(f"smuad {operands}" if first and not pair else f"smlad {operands}, {total}")
     return lines
-
-
-def _load(targets: tuple[str, ...], pointer: str) -> str:
-    return f"ldm {pointer}!, {registers(targets)}" if len(targets) > 1 else f"ldr {targets[0]}, [{pointer}], #4"

@@ -43,7 +43,7 @@ def helium_tile(product: Product) -> Tile | None:
 
     finish = rescaling.constants(TEMPS)
     for channel in range(width):
-        finish += rescaling.lines(sums[channel], TEMPS, X, channel)
+        finish += rescaling.lines(sums[channel], TEMPS, X, channel, "lsl #1")
     loop = thumb2.Loop(vectors, 16 * pixels, 10, X, TEMPS[0])
     assembly = loop.kernel(outputs, width, loop.run(reduce, finish))
     return Tile("whole", pixels, (stream,), "rg_columns_helium.h", assembly, columns=16 * pixels * vectors)

@@ -37,6 +37,11 @@ class Patch:
             found[row * self.row_pitch + tap * self.run_pitch + pixel * self.pixel_pitch].append((tap, pixel))
         return sorted(found.items())
 
+    def offsets(self) -> list[int]:
+        """Of each input of a convolution's patch, in the order of the weights."""
+        starts = np.add.outer(np.arange(self.rows) * self.row_pitch, np.arange(self.runs) * self.run_pitch)
+        return np.add.outer(starts, np.arange(self.length)).ravel().tolist()
+
     def order(self, within_run: list[int]) -> np.ndarray:
         """The inputs in the order in which a kernel meets them, given that of one run. -1 is a filler."""
         run = np.array(within_run)
@@ -127,6 +132,7 @@ class Tile:
     assembly: tuple[str, ...] = ()  # the kernel, a function of its own
     columns: int = 0  # bytes of scratch for the inputs, as the kernel takes them
     sums: int = 0  # bytes of scratch for the sums, where C rescales them
+    loose: bool = False  # whether the kernel uses rg_dsp.h's load of a word from any address
 
 
 def portable_tile(product: Product) -> Tile:

@@ -21,6 +21,8 @@ HEADER = "rg_columns_thumb1.h"
 
 def thumb1_tile(product: Product) -> Tile | None:
     pixels = product.tile_pixels(COSTS)
+    if product.outputs <= (1 if pixels > 1 else 2):  # too few to repay laying the inputs out
+        return None
     return _paired_tile(product, pixels) if pixels > 1 else _listed_tile(product)
 
 

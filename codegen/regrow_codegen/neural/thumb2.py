@@ -62,34 +62,34 @@ class Rescaling:
             return []
         return [*load(temps[1], self.product.multiplier[0]), *load(temps[2], self.offset[0])]
 
-    def lines(
-        self,
-        sums: Sequence[str],
-        temps: Sequence[str],
-        y: str,
-        channel: int,
-        doubled: str = "lsl #1",
-        advance: bool = False,
-    ) -> list[str]:
-        """Stores one channel of each pixel. `doubled` is the shift that gives twice a sum; `advance` adds 1 to y."""
-        bias, multiplier, offset, shift = temps[:4]
-        product, limits = self.product, self.product.range
-        lines = [f"ldm r1!, {registers(temps[:4])}" if self.per_channel else f"ldr {bias}, [r1], #4"]
-        lines += [f"add {total}, {bias}, {total}, {doubled}" for total in sums]
+    def lines(self, sums: Sequence[str], temps: Sequence[str], y: str, channel: int, doubled: str = "") -> list[str]:
+        """Stores one channel of each pixel. `doubled` is the shift that gives twice a sum.
+
+        Without it, the sums are doubled and biased already, the stream has no bias here, and y moves on by one.
+        """
+        spare, multiplier, offset, shift = temps[:4]
+        loaded = temps[not doubled : 4 if self.per_channel else 1]
+        lines = [load_next(loaded, "r1")] if loaded else []
+        lines += [f"add {total}, {spare}, {total}, {doubled}" for total in sums if doubled]
         for pixel, total in reversed(list(enumerate(sums))):
-            lines.append(f"smmlar {bias}, {total}, {multiplier}, {offset}")
-            if limits.low < limits.zero:  # halves round away from zero
-                lines.append(f"add {bias}, {bias}, {total}, asr #31")
-            if self.per_channel:
-                lines += [f"asr {bias}, {bias}, {shift}", f"ssat {bias}, #8, {bias}"]
-            else:
-                lines.append(f"ssat {bias}, #8, {bias}, asr #{product.shift[0]}")
-            for limit, condition in ((limits.low, "lt"), (limits.high, "gt")):
-                if limit != (-128 if condition == "lt" else 127):
-                    lines += [f"cmp {bias}, #{limit}", f"it {condition}", f"mov{condition} {bias}, #{limit}"]
-            place = f"[{y}], #1" if advance and not pixel else f"[{y}, #{pixel * product.outputs + channel}]"
-            lines.append(f"strb {bias}, {place}")
+            place = f"[{y}, #{pixel * self.product.outputs + channel}]" if doubled or pixel else f"[{y}], #1"
+            by = shift if self.per_channel else int(self.product.shift[0])
+            lines += self.store(total, spare, multiplier, offset, by, place)
         return lines
+
+    def store(self, total: str, spare: str, multiplier: str, offset: str, shift: str | int, place: str) -> list[str]:
+        """Of twice a sum with its bias. `spare` may be the sum's own register where a ReLU follows."""
+        limits, lines = self.product.range, [f"smmlar {spare}, {total}, {multiplier}, {offset}"]
+        if limits.low < limits.zero:  # halves round away from zero
+            lines.append(f"add {spare}, {spare}, {total}, asr #31")
+        if isinstance(shift, str):
+            lines += [f"asr {spare}, {spare}, {shift}", f"ssat {spare}, #8, {spare}"]
+        else:
+            lines.append(f"ssat {spare}, #8, {spare}, asr #{shift}")
+        for limit, condition in ((limits.low, "lt"), (limits.high, "gt")):
+            if limit != (-128 if condition == "lt" else 127):
+                lines += [f"cmp {spare}, #{limit}", f"it {condition}", f"mov{condition} {spare}, #{limit}"]
+        return [*lines, f"strb {spare}, {place}"]
 
 
 def tile_pixels(product: Product, costs: dict[int, float]) -> int:
@@ -101,6 +101,10 @@ def tile_pixels(product: Product, costs: dict[int, float]) -> int:
 
 def registers(names: Sequence[str]) -> str:
     return "{" + ", ".join(names) + "}"
+
+
+def load_next(targets: Sequence[str], pointer: str) -> str:
+    return f"ldm {pointer}!, {registers(targets)}" if len(targets) > 1 else f"ldr {targets[0]}, [{pointer}], #4"
 
 
 def load(register: str, value: int) -> list[str]:
@@ -122,7 +126,10 @@ def channel_runs(outputs: int, width: int) -> np.ndarray:
 
 def stream_table(weights: np.ndarray, rescaling: Rescaling, runs: np.ndarray) -> Table:
     """`weights` has a row of words per run, and `runs` the channels that it rescales, in that order."""
-    words = np.hstack([weights.astype(np.int64), rescaling.words()[runs].reshape(len(runs), -1)])
+    return stream(np.hstack([weights.astype(np.int64), rescaling.words()[runs].reshape(len(runs), -1)]))
+
+
+def stream(words: np.ndarray) -> Table:
     return Table("stream", words.ravel().astype(np.uint32), "weights and rescaling, as the kernel reads them")
 
 

@@ -72,9 +72,13 @@ class Window:
 
     def widest(self) -> "Window":
         """The same work on the same bytes, in rows as long as can be."""
-        if self.down == Axis(self.down.size) and self.across == Axis(self.across.size):
+        down, across = (
+            Axis(1) if axis.size == axis.kernel == axis.steps == 1 and not axis.padded else axis
+            for axis in (self.down, self.across)
+        )
+        if down == Axis(down.size) and across == Axis(across.size):
             return Window.of_rows(self.pixels, self.channels)
-        return Window(self.across, self.down, self.channels) if self.across == Axis(1) else self
+        return Window(across, down, self.channels) if across == Axis(1) else self
 
     def lead(self, outputs: int, itemsize: int, tile: int = 1) -> int:
         """Bytes by which the output must start before the input, never to overwrite what is yet to be read."""

@@ -86,5 +86,7 @@ def verify(
     if verdict.labels_changed:
         text += f", which changes {verdict.labels_changed:,} labels"
     first = [f"The first layer that differs is {verdict.first_layer}."] * bool(verdict.first_layer)
+    if verdict.disagreements and loaded.graph.loss:
+        first.append("In int8, values beyond those of the calibration rows are clipped. Calibrate on rows like these.")
     show(asdict(verdict), "\n".join([text, *verdict.examples, *first]), as_json)
     raise Exit(bool(verdict.disagreements))
