@@ -121,7 +121,7 @@ def main() -> None:
         worst[title] = max(float(row[2]) for row in rows)
     print()
     at_most("outputs that differ between the cores", wrong, 0)
-    # Rescaling and storing an output takes 3 to 5 instructions, so the third group misses this target, and is only reported.
+    # Rescaling and storing an output takes 3 to 5 instructions, so the third group is only reported.
     for title in list(worst)[:2]:
         at_most(f"{title}, the most M4 instructions per MAC", worst[title], 2.5)
     finish()

@@ -1,5 +1,6 @@
 /* The application that Python loads on a PC: whole arrays in one call, and the link without a wire.
  */
+#define RG_LIBRARY
 #include "model.c"
 
 #if defined(_WIN32)

@@ -20,6 +20,13 @@ static inline bool rg_votes_cast(rg_shares_t shares, size_t leaf, unsigned bits,
     return votes[*winner] > trees << (bits - 1);
 }
 
+/* Counts a leaf whose votes are decoded already, with its doubt after them. */
+RG_INLINE void rg_votes_recall(const uint32_t *decoded, size_t classes, uint32_t weight,
+                               uint32_t *votes, uint32_t *doubt) {
+    for (size_t i = 0; i < classes; i++) votes[i] += weight * decoded[i];
+    *doubt += weight * decoded[classes];
+}
+
 /* The first class with the most votes, or `classes` if rounding could have changed that.
  * `doubt` bounds the rounding error of a difference; at 0 the votes are exact, and so are ties. */
 RG_INLINE size_t rg_votes_winner(rg_table_t votes, size_t classes, uint32_t doubt) {

@@ -21,6 +21,7 @@ from ..trees.splits import Splits, lower_splits
 Layout = Literal["auto", "padded", "branches", "compact"]
 
 CODE_PER_SPLIT = 18  # bytes, on Cortex-M
+MOST_DECODED_CLASSES, MOST_DECODED_VOTES = 32, 1 << 22  # that the library for a PC keeps for each leaf, and in all
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,6 +98,8 @@ class Forest(Layer):
         context["rows_abreast"] = (
             layout == "compact" and vote.mode in ("winner", "float") and walks_abreast(trees, site.inputs[0].size)
         )
+        decodes = self.link == "shares" and trees.count > 2 and self.outputs <= MOST_DECODED_CLASSES
+        context["recalled"] = len(positions) * (decodes and len(positions) * self.outputs <= MOST_DECODED_VOTES)
         context["has"] = {table.name for table in tables}
 
         count = f"{trees.count:,} tree{'s' * (trees.count > 1)}"

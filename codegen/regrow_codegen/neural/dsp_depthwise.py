@@ -21,7 +21,7 @@ def dsp_depthwise_tile(product: Product) -> Tile | None:
     pixels = thumb2.tile_pixels(product, {size: size + 1.0 for size in range(1, len(SUMS) + 1)})
     patch, sums, temps = product.patch(pixels), SUMS[:pixels], WEIGHTS + INPUTS
     taps, ending = 2 * product.weights.reshape(patch.rows, patch.runs, outputs) & 0xFFFF, rescaling.words()
-    lines, words, started, moved = list[str](), [], set[int](), 0
+    lines, words, started, moved = list[str](), list[np.ndarray](), set[int](), 0
 
     def fetch(target: str, offset: int) -> None:
         nonlocal moved
