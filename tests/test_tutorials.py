@@ -13,7 +13,6 @@ from wires import command
 
 @pytest.mark.parametrize("page", sorted((ROOT / "docs").glob("tutorial-*.md")), ids=lambda page: page.stem)
 def test_the_tutorial_runs(page, tmp_path):
-    tool("cc")
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     for name, text in re.findall(r'```\w+(?: title="(.+?)")?\n(.*?)```', page.read_text("utf-8"), re.DOTALL):
         if name:

@@ -15,6 +15,7 @@ from .graph import Lowered, Site
 from .link import Link
 from .program import Program
 from .summary import summarise
+from .templating import environment
 
 RUNTIME_FOLDERS = ("runtime", "layers", "neural", "learning", "storage", "link")
 
@@ -84,17 +85,9 @@ def _runtime() -> dict[str, str]:
 
 @functools.cache
 def _templates() -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("regrow_codegen"),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
-    environment.filters |= {name: getattr(ctext, name) for name in ("comment", "initialiser", "real", "assembly")}
-    environment.filters["ctype"] = C_TYPES.get
-    environment.globals["render_layer"] = _render_layer
-    return environment
+    templates = environment("regrow_codegen", render_layer=_render_layer)
+    templates.filters["ctype"] = C_TYPES.get
+    return templates
 
 
 def _render_layer(lowered: Lowered, site: Site, scratch: str = "", last: bool = True) -> str:

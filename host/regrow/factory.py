@@ -19,6 +19,8 @@ from .splits import make_split
 from .training import Recipe, fit, to_model
 
 MANY_GROUPS, QUICK_FOLDS = 20, 3  # with so many, fewer folds rank a search's trials as well
+SMALLER_FORESTS = ((10, 6), (5, 6), (3, 5))  # trees and their depth
+SMALLER_TREES = (6, 5, 4, 3)
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class Order:
     split: str = "auto"
     candidates: tuple[Recipe, ...] = ()  # to search among, in place of the recipe
     must_learn: bool = False
+    may_shrink: bool = False  # whether the recipe's trees may be fewer and shallower, to fit the board
 
 
 def make_model(data: Dataset, order: Order, progress: search.Progress) -> Model:
@@ -44,15 +47,7 @@ def make_model(data: Dataset, order: Order, progress: search.Progress) -> Model:
         model, recipe, learning = found.model, found.recipe, found.learning
         record = replace(record, trials=found.trials, build=found.build)
     else:
-        progress("Fitting", 0, 1)
-        with parallel_config("threading", n_jobs=-1):
-            estimator = fit(recipe, data, data.features, data.labels)
-        try:
-            model = to_model(estimator, data, recipe, learning, board)
-        except RegrowError as error:
-            if not (board and search.shortage(error)):
-                raise
-            raise RegrowError(f"{error} Or add --search, to find a model that fits.") from error
+        model, recipe = _fit_to_board(data, order, progress)
     if split:
         fitted: list[Any] = []
         for seen, _ in split.folds:
@@ -71,3 +66,23 @@ def make_model(data: Dataset, order: Order, progress: search.Progress) -> Model:
             record = replace(record, gain=scoring.gain(data, split, fitted, recipe, sized, board))
     model.record = record
     return model
+
+
+def _fit_to_board(data: Dataset, order: Order, progress: search.Progress) -> tuple[Model, Recipe]:
+    recipe, board = order.recipe, order.budget.board
+    forests = [replace(recipe, trees=trees, max_depth=depth) for trees, depth in SMALLER_FORESTS]
+    trees = [replace(recipe, kind="tree", max_depth=depth) for depth in SMALLER_TREES]
+    smaller = (forests * (recipe.kind != "tree") + trees) * order.may_shrink
+    progress("Fitting", 0, 1)
+    while True:
+        with parallel_config("threading", n_jobs=-1):
+            estimator = fit(recipe, data, data.features, data.labels)
+        try:
+            return to_model(estimator, data, recipe, order.learning, board), recipe
+        except RegrowError as error:
+            if not (board and search.shortage(error)):
+                raise
+            if not smaller:
+                raise RegrowError(f"{error} Or add --search, to find a model that fits.") from error
+        recipe = smaller.pop(0)
+        progress(f"That is too big for {board.name}. Fitting a {search.name_of(recipe)}", 0, 1)

@@ -139,6 +139,7 @@ def train(
         split,
         tuple(candidates(recipe, model, sizes)) if search else (),
         must_learn,
+        may_shrink=not sizes and model in (None, "forest", "extra-trees", "tree"),
     )
     with _workers(cluster), progress_bar() as progress:
         trained = make_model(dataset, order, progress)

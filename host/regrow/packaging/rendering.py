@@ -5,9 +5,9 @@ import functools
 import jinja2
 import numpy as np
 
-from regrow_codegen import ctext
 from regrow_codegen.api import functions
 from regrow_codegen.program import Program
+from regrow_codegen.templating import environment
 
 
 def render(template: str, program: Program, **context: object) -> str:
@@ -18,13 +18,4 @@ def render(template: str, program: Program, **context: object) -> str:
 
 @functools.cache
 def _templates() -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("regrow.packaging"),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
-    environment.filters["comment"] = ctext.comment
-    environment.globals["numpy"] = np
-    return environment
+    return environment("regrow.packaging", numpy=np)

@@ -77,3 +77,12 @@ def test_a_dask_cluster_takes_the_trials_and_finds_the_same(train):
         ]
     assert shared == alone
     assert len(np.unique(done)) >= len(alone["trials"])
+
+
+def test_trees_of_no_given_size_shrink_until_they_fit_the_board(train):
+    tool("avr-gcc")
+    _, model = train("--board", "uno")
+    assert model.graph.learner
+    assert len(build_firmware(find_board("uno"), model.graph).flash) <= 32_256
+    with pytest.raises(RegrowError, match="Or add --search"):
+        train("--board", "uno", "--trees", 10)
