@@ -15,8 +15,10 @@ FUNCTIONS = ("RELU", "RELU6", "LEAKY_RELU", "LOGISTIC", "TANH", "SOFTMAX")
 class Builder:
     """Each layer reads the one before, in a new shape. With `extreme`, weights and scales reach their limits."""
 
-    def __init__(self, seed, size=360, extreme=False, thin=False):
+    def __init__(self, seed, size=360, extreme=False, thin=False, signal=False):
         self.thin = thin  # few channels and outputs
+        self.signal = signal  # one long row
+        size = 3360 if signal else size
         self.random, self.extreme = np.random.default_rng(seed), extreme
         self.model, self.graph = schema.ModelT(), schema.SubGraphT()
         self.model.version, self.model.subgraphs = 3, [self.graph]
@@ -75,16 +77,17 @@ class Builder:
         return quantisation.scale[0], quantisation.zeroPoint[0]
 
     def reshape(self):
-        """To an image of random proportions, of at most 700 values."""
+        """To an image of random proportions, of at most 700 values unless it is a signal."""
         size = int(np.prod(self.graph.tensors[self.last].shape))
-        if size > 700:
+        if size > (5000 if self.signal else 700):
             self.operator("RESHAPE", [self.last, self.integers([size])], self.tensor([size], *self.coding))
-            size = self.pick(*(count for count in (105, 240, 360, 462, 690)))
+            size = self.pick(105, 240, 360, 462, 690) * (7 if self.signal else 1)
             self.operator(
                 "SLICE", [self.last, self.integers([0]), self.integers([size])], self.tensor([size], *self.coding)
             )
         channels = self.pick(*(count for count in range(1, 4 if self.thin else 36) if size % count == 0))
         rows = self.pick(*(count for count in range(1, size + 1) if size // channels % count == 0))
+        rows = 1 if self.signal else rows
         shape = [1, rows, size // channels // rows, channels]
         self.operator("RESHAPE", [self.last, self.integers(shape)], self.tensor(shape, *self.coding))
         return shape
@@ -137,6 +140,7 @@ class Builder:
                 self.pick(1, 1, 1, 2, 3),
                 self.pick(1, 1, 2) if dilates else 1,
             )
+            taps = 1 if self.signal and way == "H" else taps
             taps = taps if same or (taps - 1) * dilation < size else 1
             fields |= {f"stride{way}": stride, f"dilation{way}Factor": dilation}
             steps.append((size - 1 - (not same) * (taps - 1) * dilation) // stride + 1)
@@ -172,8 +176,8 @@ class Builder:
         self.operator(name, inputs, self.tensor(result, out, zero), options, **fields, **fused)
 
 
-def chain(path, seed, names, extreme=False, thin=False):
-    builder = Builder(seed, extreme=extreme, thin=thin)
+def chain(path, seed, names, extreme=False, **kind):
+    builder = Builder(seed, extreme=extreme, **kind)
     for name in names:
         builder.add(name)
     return builder.save(path)

@@ -29,7 +29,7 @@ typedef struct {
 RG_INLINE void rg_fetch_band(rg_window_t w, rg_tiling_t t, const int8_t *x, size_t row,
                              size_t column, int8_t *band) {
     const rg_axis_t a = w.across;
-    const size_t span = (t.band - 1) * a.stride + (a.kernel - 1) * a.dilation + 1;
+    const size_t span = rg_span(a, t.band);
     const size_t start = column * a.stride; /* counted from the padding's start */
     const size_t before = RG_MIN(a.before - RG_MIN(start, a.before), span);
     const size_t skipped = RG_MIN(start - RG_MIN(start, a.before), a.size);
@@ -50,6 +50,13 @@ RG_INLINE void rg_fetch_band(rg_window_t w, rg_tiling_t t, const int8_t *x, size
     }
 }
 
+/* A tile of a single row that touches no padding needs no copy, unless others share its band. */
+RG_INLINE bool rg_reads_in_place(rg_window_t w, rg_tiling_t t, size_t line, size_t start) {
+    const size_t span = rg_span(w.across, t.pixels);
+    return w.down.kernel == 1 && t.band == t.pixels && span <= w.across.size &&
+           line < w.down.size && start <= w.across.size - span;
+}
+
 /* A row's last tile steps back, so that every tile is whole. */
 RG_INLINE void rg_slide(rg_window_t w, rg_tiling_t t, rg_tile_t tile, const int8_t *x, int8_t *y,
                         uint32_t *scratch) {
@@ -58,15 +65,17 @@ RG_INLINE void rg_slide(rg_window_t w, rg_tiling_t t, rg_tile_t tile, const int8
         size_t first = 0;
         for (size_t column = 0; column < width; column += t.pixels) {
             if (width % t.pixels && column > width - t.pixels) column = width - t.pixels;
-            if (t.band) {
+            const size_t line = rg_tap(w.down, row, 0), start = rg_tap(w.across, column, 0);
+            const int8_t *at;
+            if (!t.band || rg_reads_in_place(w, t, line, start)) {
+                at = x + (line * w.across.size + start) * w.channels;
+            } else {
                 int8_t *band = (int8_t *)(scratch + t.band_at);
                 if (!column || (t.band < width && column + t.pixels > first + t.band))
                     rg_fetch_band(w, t, x, row, first = column, band);
-                tile(band + (column - first) * pitch, y + column * t.outputs, scratch);
-            } else {
-                tile(x + row * w.down.stride * w.across.size * w.channels + column * pitch,
-                     y + column * t.outputs, scratch);
+                at = band + (column - first) * pitch;
             }
+            tile(at, y + column * t.outputs, scratch);
         }
     }
 }

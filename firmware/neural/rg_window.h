@@ -19,6 +19,11 @@ RG_INLINE size_t rg_tap(rg_axis_t axis, size_t step, size_t tap) {
     return step * axis.stride + tap * axis.dilation - axis.before;
 }
 
+/* The inputs, padding included, under that many steps. */
+RG_INLINE size_t rg_span(rg_axis_t axis, size_t steps) {
+    return (steps - 1) * axis.stride + (axis.kernel - 1) * axis.dilation + 1;
+}
+
 /* The taps from *first up to the one returned fall inside the tensor. */
 RG_INLINE size_t rg_taps_inside(rg_axis_t axis, size_t step, size_t *first) {
     size_t end = axis.kernel;

@@ -11,6 +11,10 @@ from regrow import toolchain
 from regrow.emulation.probe import Probe
 from regrow.image import read_image
 from regrow_codegen.emit import emit
+from regrow_codegen.graph import Tensor
+from regrow_codegen.layers.convolution import Convolution
+from regrow_codegen.neural.thumb2 import Rescaling
+from regrow_codegen.neural.window import Axis, Window
 from regrow_codegen.program import lower
 from support import ROOT, STRICT, classes_data, need_simavr, tool
 from tflite_builder import FUNCTIONS, OTHERS, WEIGHTED, chain, int8_rows
@@ -93,6 +97,33 @@ def test_the_kernels_for_thin_layers_are_bit_exact(seed, how, tmp_path):
     model = regrow.convert(chain(tmp_path / "m.tflite", 300 + seed, layers, extreme=seed % 2, thin=True))
     assert "rg_load " in emit(lower(model.graph, core="cortex-m4"))["model.c"]
     assert_exact_in_unicorn(model, int8_rows(model, 2), "cortex-m4", *how)
+
+
+@pytest.mark.parametrize("core", ["cortex-m0", "cortex-m4"])
+@pytest.mark.parametrize("seed", range(3))
+def test_the_kernels_for_a_long_signal_are_bit_exact(seed, core, tmp_path):
+    layers = ("DEPTHWISE_CONV_2D", "DEPTHWISE_CONV_2D", "CONV_2D") * 3
+    model = regrow.convert(chain(tmp_path / "m.tflite", 400 + seed, layers, extreme=seed == 2, signal=True))
+    assert_exact_in_unicorn(model, int8_rows(model, 1), core, *BUILDS[seed])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_one_shift_for_all_channels_changes_the_output_of_no_sum(seed):
+    random, window = np.random.default_rng(seed), Window(Axis(1), Axis(9, 3), 6)
+    weights, bias = random.integers(-127, 128, (3, 1, 6), np.int8), random.integers(-9000, 9000, 6, np.int32)
+    layer = Convolution(window, weights, bias, True, "relu", 1, -128 + 50 * seed, 2 ** random.uniform(-11, -5, 6))
+    product = layer.product(Tensor("int8", (1, 9, 6), 1, 7))
+    even = Rescaling.of(product).evened()
+    assert np.ptp(product.shift) > np.ptp(even.product.shift) == 0
+    sums = np.arange(-50_000, 50_000)[:, None].clip(*product.bounds)
+    high_word = (even.factor * (sums + product.bias) * product.multiplier >> 32) + even.offset
+    np.testing.assert_array_equal((high_word >> even.product.shift).clip(layer.zero, 127), product.finish(sums))
+
+
+def test_a_long_signal_is_copied_only_where_it_is_padded():
+    window = Window(Axis(1), Axis.same(400, 5, 1, 1), 4)
+    layer = Convolution(window, np.ones((5, 4, 8), np.int8), np.zeros(8, np.int32), scale=1, gains=np.full(8, 0.01))
+    assert layer.product(Tensor("int8", (1, 400, 4), 1)).band(4) == 4
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -12,6 +12,7 @@ from .fixed import Range, rescale
 from .window import Window
 
 MOST_BAND_BYTES = 2048  # of padded input that is copied out at once, unless one tile needs more
+COPY_CALL_BYTES = 256  # take as long to copy as it takes to start a copy
 MOST_TAPS = 256  # of a depthwise kernel in assembly, times the outputs of an input channel, since all are unrolled
 
 
@@ -90,7 +91,11 @@ class Product:
         """The output pixels whose input is copied out at once, for tiles of that many. 0 if there is no padding."""
         if not self.window.padded:
             return 0
-        width = self.window.across.steps
+        across, width = self.window.across, self.window.across.steps
+        # With a single row, only the tiles at its ends need a copy.
+        ends = sum(-(-padding // (pixels * across.stride)) for padding in (across.before, across.after))
+        if self.window.down.kernel == 1 and ends * (self.band_bytes(pixels) + COPY_CALL_BYTES) < self.band_bytes(width):
+            return pixels
         sizes = (width, *range(width // pixels * pixels, 0, -pixels))
         return next((band for band in sizes if self.band_bytes(band) <= MOST_BAND_BYTES), pixels)
 

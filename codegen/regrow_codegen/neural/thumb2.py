@@ -26,6 +26,7 @@ class Rescaling:
 
     product: Product
     offset: np.ndarray
+    factor: np.ndarray | None = None  # in place of the 2, where `evened` has set one; the product is then not rounded
 
     @classmethod
     def of(cls, product: Product) -> "Rescaling | None":
@@ -46,9 +47,33 @@ class Rescaling:
         offset[odd] = (least[odd] - 1) << MOST_SHIFT
         return cls(replace(product, bias=bias, multiplier=multiplier, shift=shift), offset)
 
+    def evened(self) -> "Rescaling":
+        """With one shift for all channels, if 16-bit weights and the sums have room to make up the differences.
+
+        Both roundings together are one floor of a linear function, so scaling all its terms changes no result.
+        That holds only under a ReLU.
+        """
+        product, (low, high) = self.product, self.product.bounds
+        shift = np.full_like(product.shift, product.shift.max() + 1)
+        factor = 2 << (shift - product.shift)
+        if (
+            not np.ptp(product.shift)
+            or product.range.low < product.range.zero
+            or shift[0] > MOST_SHIFT
+            or (np.abs(product.weights).max(axis=0) * factor >= 2**15).any()
+            or (np.maximum(-low - product.bias, high + product.bias) * factor >= 2**31).any()
+        ):
+            return self
+        return Rescaling(replace(product, shift=shift), (2 * self.offset + 1) * (factor // 4), factor)
+
     @property
     def per_channel(self) -> bool:
         return self.product.per_channel or bool(np.ptp(self.offset))
+
+    @property
+    def registers(self) -> int:
+        """For a channel's multiplier and offset, and for its shift unless all have the same."""
+        return 2 + bool(np.ptp(self.product.shift))
 
     def words(self) -> np.ndarray:
         """A row per channel, for the stream."""
@@ -62,24 +87,23 @@ class Rescaling:
             return []
         return [*load(temps[1], self.product.multiplier[0]), *load(temps[2], self.offset[0])]
 
-    def lines(self, sums: Sequence[str], temps: Sequence[str], y: str, channel: int, doubled: str = "") -> list[str]:
-        """Stores one channel of each pixel. `doubled` is the shift that gives twice a sum.
-
-        Without it, the sums are doubled and biased already, the stream has no bias here, and y moves on by one.
-        """
+    def lines(self, sums: Sequence[str], temps: Sequence[str], y: str, channel: int, doubled: str) -> list[str]:
+        """Stores one channel of each pixel. `doubled` is the shift that gives twice a sum."""
         spare, multiplier, offset, shift = temps[:4]
-        loaded = temps[not doubled : 4 if self.per_channel else 1]
-        lines = [load_next(loaded, "r1")] if loaded else []
-        lines += [f"add {total}, {spare}, {total}, {doubled}" for total in sums if doubled]
+        lines = [load_next(temps[: 4 if self.per_channel else 1], "r1")]
+        lines += [f"add {total}, {spare}, {total}, {doubled}" for total in sums]
         for pixel, total in reversed(list(enumerate(sums))):
-            place = f"[{y}, #{pixel * self.product.outputs + channel}]" if doubled or pixel else f"[{y}], #1"
+            place = f"[{y}, #{pixel * self.product.outputs + channel}]"
             by = shift if self.per_channel else int(self.product.shift[0])
             lines += self.store(total, spare, multiplier, offset, by, place)
         return lines
 
     def store(self, total: str, spare: str, multiplier: str, offset: str, shift: str | int, place: str) -> list[str]:
         """Of twice a sum with its bias. `spare` may be the sum's own register where a ReLU follows."""
-        limits, lines = self.product.range, [f"smmlar {spare}, {total}, {multiplier}, {offset}"]
+        limits, lines = (
+            self.product.range,
+            [f"smmla{'r' * (self.factor is None)} {spare}, {total}, {multiplier}, {offset}"],
+        )
         if limits.low < limits.zero:  # halves round away from zero
             lines.append(f"add {spare}, {spare}, {total}, asr #31")
         if isinstance(shift, str):

@@ -34,6 +34,11 @@ def test_int8_convolutions_and_dense_layers_of_any_shape_are_bit_exact(seed, ext
     assert_every_layer_is_exact(chain(tmp_path / "m.tflite", seed, WEIGHTED * 4, extreme))
 
 
+@pytest.mark.parametrize("seed", range(2))
+def test_int8_convolutions_of_a_long_signal_are_bit_exact(seed, tmp_path):
+    assert_every_layer_is_exact(chain(tmp_path / "m.tflite", seed, WEIGHTED[:2] * 4, signal=True))
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_the_other_int8_layers_are_bit_exact(seed, tmp_path):
     names = np.random.default_rng(seed).permutation(OTHERS + FUNCTIONS).tolist()
