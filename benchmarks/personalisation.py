@@ -149,6 +149,7 @@ def main() -> None:
         at_least(f"{kind}, WISDM", gains["WISDM", kind]["all classes"], wisdm)
         at_least(f"{kind}, WISDM, 2 of 6 classes", gains["WISDM", kind]["the first two classes"], -1)
         at_least(f"{kind}, digits", gains["digits", kind]["all classes"], digits)
+    for kind in KINDS:
         both = [gains[data, kind] for data in ("WISDM", "digits")]
         at_least(f"{kind}, a fifth wrong", min(column["a fifth of the labels wrong"] for column in both), 0)
         least = min(gain for column in both for row, gain in column.items() if row != CONTRARY)

@@ -31,6 +31,10 @@ static inline bool rg_review_verdict(rg_learner_t *l, rg_bank_t *bank) {
     return true;
 }
 #else
+/* The new trees are judged on the samples that grew them, which flatters them. So a sample that
+ * they break outweighs this many that they mend. */
+#define RG_COST_OF_BREAKING 3
+
 /* Trees too few or too shallow to hold the factory's knowledge must earn their place. */
 static inline void rg_review_sample(rg_learner_t *l, const rg_bank_t *bank, size_t position) {
     rg_trainer_t *t = &l->work.trainer;
@@ -39,8 +43,9 @@ static inline void rg_review_sample(rg_learner_t *l, const rg_bank_t *bank, size
     rg_sample_row(l, sample, x);
     /* The factory's samples stand for all that the user did not show. */
     const int32_t weight = (int32_t)rg_weight(t, sample);
-    t->lead += weight * (rg_learned_decide(bank, x) == rg_target(l, sample));
-    t->lead -= weight * (rg_factory_decide(x) == rg_target(l, sample));
+    const bool is_right = rg_learned_decide(bank, x) == rg_target(l, sample);
+    const bool was_right = rg_factory_decide(x) == rg_target(l, sample);
+    if (is_right != was_right) t->lead += is_right ? weight : -RG_COST_OF_BREAKING * weight;
 }
 
 RG_INLINE bool rg_review_verdict(rg_learner_t *l, rg_bank_t *bank) {

@@ -54,6 +54,15 @@ def test_one_class_alone_does_not_make_it_forget_the_others(model, label):
     assert accuracy(compiled) >= accuracy(model.compile()) - 0.015
 
 
+def test_a_plan_that_fits_an_uno_is_not_harmed_by_one_class_alone():
+    tree = DecisionTreeClassifier(max_depth=8, random_state=0).fit(X[FACTORY], y[FACTORY])
+    learning = regrow.Learning(64, (X[FACTORY], y[FACTORY]), max_depth=4, sample_type="uint8")
+    model = regrow.convert(tree, learning=learning)
+    for label in range(10):
+        compiled, _ = taught(model, X[TAUGHT][y[TAUGHT] == label], y[TAUGHT][y[TAUGHT] == label])
+        assert accuracy(compiled) >= accuracy(model.compile()) - 0.015, label
+
+
 def test_a_fifth_of_the_labels_wrong_does_no_harm(model):
     compiled, _ = taught(
         model, X[TAUGHT], np.where(np.arange(200) % 5 == 0, (y[TAUGHT] + np.arange(200) % 9 + 1) % 10, y[TAUGHT])
