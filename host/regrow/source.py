@@ -2,8 +2,10 @@
 
 import importlib
 import os
+import sys
 import warnings
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from regrow_codegen.errors import RegrowError
@@ -59,10 +61,9 @@ class Source:
         if self._data is None and self._estimator is None:
             return b""
         if self._data is None:
-            import skops.io
-
+            skops = _skops()
             try:
-                self._data = skops.io.dumps(self._estimator)
+                self._data = skops.dumps(self._estimator)
             except Exception:  # a user's own object inside it may raise anything
                 self._data = b""
         return self._data
@@ -90,6 +91,17 @@ def read_estimator(path: str | os.PathLike[str], run_its_code: bool = False) -> 
         raise RegrowError(f"{path} does not open as a joblib or pickle file: {error!r}. Save it again.") from error
 
 
+def _skops() -> ModuleType:
+    """Its import walks all of scikit-learn, where two adapters would spend seconds loading PyTorch and Dask."""
+    adapters = {f"sklearn.externals.array_api_compat.{library}" for library in ("torch", "dask")} - sys.modules.keys()
+    sys.modules.update(dict.fromkeys(adapters))  # type: ignore[arg-type]  # the walk passes over a module that is None
+    try:
+        return importlib.import_module("skops.io")
+    finally:
+        for name in adapters:
+            sys.modules.pop(name, None)
+
+
 def _is_trusted(name: str) -> bool:
     """A trusted module also has whatever it imports among its names, so the thing must be its own."""
     module, _, attribute = name.rpartition(".")
@@ -100,14 +112,13 @@ def _is_trusted(name: str) -> bool:
 
 
 def _from_skops(data: bytes, name: str) -> Any:
-    import skops.io
-
+    skops = _skops()
     try:
-        types = skops.io.get_untrusted_types(data=data)
+        types = skops.get_untrusted_types(data=data)
         strangers = [found for found in types if not _is_trusted(found)]
         if not strangers:
             with warnings.catch_warnings(action="ignore"):
-                return skops.io.loads(data, trusted=types)
+                return skops.loads(data, trusted=types)
     except Exception as error:  # skops raises whatever the libraries inside do
         raise RegrowError(
             f"{name} does not load here: {error!r}. Install the libraries that made it, at the same versions."

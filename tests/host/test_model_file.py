@@ -3,6 +3,7 @@
 import io
 import json
 import random
+import sys
 import zipfile
 
 import numpy as np
@@ -19,7 +20,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import regrow
 from regrow.verification import verify
-from support import assert_agrees, classes_data
+from support import assert_agrees, classes_data, run
 
 X, y = classes_data()
 
@@ -66,6 +67,14 @@ def test_a_saved_model_comes_back_with_its_source(make, tmp_path):
     loaded = regrow.load(tmp_path / "m.regrow")
     assert type(loaded.source.estimator) is type(estimator)
     assert verify(loaded, loaded.compile(), rows).disagreements == 0
+
+
+def test_opening_the_source_loads_no_pytorch_and_leaves_scikit_learn_whole(path):
+    script = (
+        f"import sys, regrow; regrow.load({str(path)!r}).source.estimator\n"
+        "print('torch' in sys.modules, [name for name, module in sys.modules.items() if module is None])"
+    )
+    assert run(sys.executable, "-c", script).strip() == "False []"
 
 
 def test_it_holds_no_pickle(path):
