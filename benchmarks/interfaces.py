@@ -130,7 +130,7 @@ def main() -> None:
             }
             if refusals := [each.message for each in ran.values() if each.result is None]:
                 sys.exit("\n".join(refusals))
-            quiet += [each.first_silence for each in ran.values()]
+            quiet += [(each.first_silence, name) for name, each in ran.items()]
             for title, figures in {
                 "Commands, in ms": ((name, 1000 * each.seconds) for name, each in ran.items()),
                 "Python, in ms": in_python(work, forest, network, windowed),
@@ -146,7 +146,8 @@ def main() -> None:
     print()
     helps = (timed("", subprocess.check_output, [sys.executable, "-m", "regrow", "--help"])[1] for _ in range(3))
     at_most("seconds for --help", min(helps) / 1000, 0.3)
-    at_most("seconds before a command first says something", max(quiet), 2)
+    seconds, quietest = max(quiet)
+    at_most(f"seconds before a command first says something ({quietest})", seconds, 2)
     finish()
 
 

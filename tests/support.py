@@ -63,6 +63,11 @@ def regrow_command(*arguments, cwd=None):
     )
 
 
+def notes(stderr):
+    """A command's lines, without the signs of life that a slow machine adds."""
+    return [line for line in stderr.splitlines() if not line.startswith("Still working")]
+
+
 def classes_data(rows=400, features=8, classes=3, seed=0, noise=0.05):
     X, y = make_classification(
         rows,

@@ -8,7 +8,8 @@ from collections.abc import Iterator, Mapping
 
 from ..pace import Pace
 
-SILENCE_SECONDS = 1.6  # before the first sign of life; each later one waits twice as long
+# Before the first sign of life; each later one waits twice as long. A library's import can hold it up by 0.7 s.
+SILENCE_SECONDS = 1.2
 LONGEST_SILENCE_SECONDS = 15
 
 _pace = Pace()

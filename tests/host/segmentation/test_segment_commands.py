@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import regrow
-from support import regrow_command
+from support import notes, regrow_command
 
 cv2, Image = pytest.importorskip("cv2"), pytest.importorskip("PIL.Image")
 
@@ -36,7 +36,7 @@ def result(folder, *arguments):
 
 def refusal(folder, *arguments):
     done = regrow_command("segment", *arguments, cwd=folder)
-    assert (done.returncode, len(done.stderr.splitlines())) == (2, 1), done.stderr
+    assert (done.returncode, len(notes(done.stderr))) == (2, 1), done.stderr
     return done.stderr
 
 

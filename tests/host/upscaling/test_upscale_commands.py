@@ -14,7 +14,7 @@ from regrow import Upscaler
 from regrow.cli import main
 from regrow.pictures import Picture, read_picture, write_picture
 from regrow.upscaling.cpu import CpuStages
-from support import regrow_command
+from support import notes, regrow_command
 
 PROFILE = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
 
@@ -89,7 +89,7 @@ def test_a_mistake_gets_one_line_and_changes_nothing(line, cause, run, folder, t
     shutil.copy(folder / "0.png", folder / "0_x2.png")
     os.symlink(folder, tmp_path / "linked")
     before, said = files(tmp_path), run(line, 2)
-    assert (said.out, said.err.count("\n"), cause in said.err) == ("", 1, True)
+    assert (said.out, len(notes(said.err)), cause in said.err) == ("", 1, True)
     assert files(tmp_path) == before
 
 
