@@ -32,7 +32,7 @@ static inline bool rg_review_verdict(rg_learner_t *l, rg_bank_t *bank) {
 }
 #else
 /* The new trees are judged on the samples that grew them, which flatters them. So a sample that
- * they break outweighs this many that they mend. */
+ * they break weighs as much as this many that they mend. */
 #define RG_COST_OF_BREAKING 3
 
 /* Trees too few or too shallow to hold the factory's knowledge must earn their place. */

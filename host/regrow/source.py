@@ -1,5 +1,6 @@
 """The source model, kept beside the graph as skops bytes so that the C can be checked against it."""
 
+import functools
 import importlib
 import os
 import sys
@@ -91,6 +92,7 @@ def read_estimator(path: str | os.PathLike[str], run_its_code: bool = False) -> 
         raise RegrowError(f"{path} does not open as a joblib or pickle file: {error!r}. Save it again.") from error
 
 
+@functools.cache
 def _skops() -> ModuleType:
     """Its import walks all of scikit-learn, where two adapters would spend seconds loading PyTorch and Dask."""
     adapters = {f"sklearn.externals.array_api_compat.{library}" for library in ("torch", "dask")} - sys.modules.keys()
